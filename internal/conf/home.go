@@ -1,0 +1,58 @@
+package conf
+
+import (
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+)
+
+// Home returns the directory that holds all state of this host: $GDFS_HOME, or gdfs in the user's state directory.
+func Home() (string, error) {
+	if home := os.Getenv("GDFS_HOME"); home != "" {
+		return filepath.Abs(home)
+	}
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "gdfs"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("%w; set GDFS_HOME to the directory where the cluster should live", err)
+	}
+	return filepath.Join(home, ".local", "state", "gdfs"), nil
+}
+
+// Dir returns the directory of a home's site files.
+func Dir(home string) string { return filepath.Join(home, "conf") }
+
+// DirVariable names the environment variable that gives containers their node's settings in place of the home's.
+const DirVariable = "GDFS_CONF_DIR"
+
+// Load returns the settings that this process should start from.
+func Load() (Settings, error) {
+	if dir := os.Getenv(DirVariable); dir != "" {
+		return ReadDir(dir)
+	}
+	home, err := Home()
+	if err != nil {
+		return nil, err
+	}
+	return ReadDir(Dir(home))
+}
+
+// Account returns the name of the account that runs this process.
+func Account() string {
+	if account, err := user.Current(); err == nil {
+		return account.Username
+	}
+	return strconv.Itoa(os.Getuid())
+}
+
+// User returns the name under which this process acts in the cluster.
+func User() string {
+	if name := os.Getenv("HADOOP_USER_NAME"); name != "" {
+		return name
+	}
+	return Account()
+}

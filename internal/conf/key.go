@@ -1,0 +1,159 @@
+package conf
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Declaration describes a key to people.
+type Declaration struct {
+	Name, Default, Help string
+	check               func(string) error
+}
+
+// declarations is filled while the variables of keys.go are initialized, and never changes afterwards.
+var declarations []Declaration
+
+// Declarations lists all keys.
+func Declarations() []Declaration { return slices.Clone(declarations) }
+
+func declared(name string) (Declaration, bool) {
+	for _, d := range declarations {
+		if d.Name == name {
+			return d, true
+		}
+	}
+	return Declaration{}, false
+}
+
+func names() []string {
+	var all []string
+	for _, d := range declarations {
+		all = append(all, d.Name)
+	}
+	return all
+}
+
+// Key is a setting whose values have type T.
+type Key[T any] struct {
+	Name     string
+	fallback T
+	parse    parser[T]
+}
+
+// A parser's error completes the sentence "give ...".
+type parser[T any] func(string) (T, error)
+
+func declare[T any](name, fallback string, parse parser[T], help string) Key[T] {
+	check := func(text string) error {
+		_, err := parse(strings.TrimSpace(text))
+		return err
+	}
+	declarations = append(declarations, Declaration{Name: name, Default: fallback, Help: help, check: check})
+	key := Key[T]{Name: name, parse: parse}
+	if fallback != "" {
+		key.fallback, _ = parse(fallback) // a test checks the defaults
+	}
+	return key
+}
+
+// Lookup returns the key's value in s, and whether s sets it.
+func (k Key[T]) Lookup(s Settings) (T, bool) {
+	text, set := s[k.Name]
+	if !set {
+		return k.fallback, false
+	}
+	value, _ := k.parse(strings.TrimSpace(text)) // checked when it came in
+	return value, true
+}
+
+// Get returns the key's value in s, or its default.
+func (k Key[T]) Get(s Settings) T {
+	value, _ := k.Lookup(s)
+	return value
+}
+
+func text(s string) (string, error) { return s, nil }
+
+func list(s string) ([]string, error) {
+	return strings.FieldsFunc(s, func(r rune) bool { return r == ',' || r == ' ' || r == '\n' || r == '\t' }), nil
+}
+
+func boolean(s string) (bool, error) {
+	value, err := strconv.ParseBool(s)
+	if err != nil {
+		return false, errors.New("true or false")
+	}
+	return value, nil
+}
+
+func integer(least, most int) parser[int] {
+	return func(s string) (int, error) {
+		n, err := strconv.Atoi(s)
+		if err != nil || n < least || n > most {
+			return 0, fmt.Errorf("a whole number from %d to %d", least, most)
+		}
+		return n, nil
+	}
+}
+
+func duration(unit time.Duration) parser[time.Duration] {
+	return func(s string) (time.Duration, error) {
+		n, err := integer(1, math.MaxInt32)(s)
+		return time.Duration(n) * unit, err
+	}
+}
+
+// size reads bytes as Hadoop does: 134217728, or 128m.
+func size(least, multiple int64) parser[int64] {
+	return func(s string) (int64, error) {
+		shift := 0
+		if len(s) > 0 {
+			shift = 10 * (1 + strings.IndexByte("kmgtpe", s[len(s)-1]|0x20))
+		}
+		if shift > 0 {
+			s = s[:len(s)-1]
+		}
+		n, err := strconv.ParseInt(s, 10, 64)
+		switch {
+		case err != nil || n < 0 || n > math.MaxInt64>>shift || n<<shift < least:
+			return 0, fmt.Errorf("a size of at least %d bytes, such as 1048576 or 128m", least)
+		case (n<<shift)%multiple != 0:
+			return 0, fmt.Errorf("a multiple of %d", multiple)
+		}
+		return n << shift, nil
+	}
+}
+
+func octal(s string) (fs.FileMode, error) {
+	n, err := strconv.ParseUint(s, 8, 9)
+	if err != nil {
+		return 0, errors.New("an octal mask, such as 022")
+	}
+	return fs.FileMode(n), nil
+}
+
+func address(s string) (string, error) {
+	host, port, err := net.SplitHostPort(s)
+	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || host == "" {
+		return "", errors.New("host:port, such as 127.0.0.1:9000")
+	}
+	return s, nil
+}
+
+// fileSystem returns the authority of an hdfs:// URI.
+func fileSystem(s string) (string, error) {
+	u, err := url.Parse(s)
+	if err != nil || u.Scheme != "hdfs" || u.Host == "" {
+		return "", errors.New("hdfs://host:port or hdfs://nameservice")
+	}
+	return u.Host, nil
+}

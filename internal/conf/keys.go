@@ -1,0 +1,103 @@
+package conf
+
+import "time"
+
+const megabytes = 1 << 30 // the most that a setting in MiB may give
+
+// The cluster.
+var (
+	Host = declare("gdfs.host", "127.0.0.1", text,
+		"This host's address. `start` puts new daemons on it, and clients prefer replicas on it.")
+	CallTimeout = declare("gdfs.client.timeout.ms", "30000", duration(time.Millisecond),
+		"How long a call keeps trying while its daemons restart or elect a leader. Five minutes at most are used.")
+	DefaultFS = declare("fs.defaultFS", "hdfs://127.0.0.1:9000", fileSystem,
+		"The file system: `hdfs://host:port` of a lone namenode, or `hdfs://nameservice`.")
+	Nameservices = declare("dfs.nameservices", "", list,
+		"Names for groups of namenodes. The members of NS are `dfs.ha.namenodes.NS`, each at `dfs.namenode.rpc-address.NS.MEMBER`.")
+	NamenodeAddress = declare("dfs.namenode.rpc-address", "127.0.0.1:9000", address,
+		"A namenode's service port.")
+	NamenodeWebAddress = declare("dfs.namenode.http-address", "127.0.0.1:9870", address,
+		"A namenode's web port.")
+	DatanodeAddress = declare("dfs.datanode.address", "127.0.0.1:9866", address,
+		"A datanode's service port.")
+	DatanodeWebAddress = declare("dfs.datanode.http.address", "127.0.0.1:9864", address,
+		"A datanode's web port.")
+	ManagerIDs = declare("yarn.resourcemanager.ha.rm-ids", "", list,
+		"The members of a group of resource managers, each at `yarn.resourcemanager.address.MEMBER`.")
+	ManagerAddress = declare("yarn.resourcemanager.address", "127.0.0.1:8032", address,
+		"A resource manager's service port.")
+	ManagerWebAddress = declare("yarn.resourcemanager.webapp.address", "127.0.0.1:8088", address,
+		"A resource manager's web port.")
+	NodeAddress = declare("yarn.nodemanager.address", "127.0.0.1:8041", address,
+		"A node manager's service port, which also serves the shuffle.")
+	NodeWebAddress = declare("yarn.nodemanager.webapp.address", "127.0.0.1:8042", address,
+		"A node manager's web port, which serves container logs.")
+)
+
+// Files.
+var (
+	Replication = declare("dfs.replication", "3", integer(1, 512),
+		"Copies of each block of a new file. Unless you set it, `start` writes the number of datanodes, at most 3.")
+	BlockSize = declare("dfs.blocksize", "134217728", size(512, 512),
+		"The block size of a new file. Takes the suffixes k, m and g.")
+	Umask = declare("fs.permissions.umask-mode", "022", octal,
+		"The permissions that new files and directories lack.")
+	Supergroup = declare("dfs.permissions.superusergroup", "supergroup", text,
+		"The group of the root directory, whose members pass every permission check.")
+	LeaseLimit = declare("dfs.namenode.lease-hard-limit-sec", "60", duration(time.Second),
+		"How long the open files of a silent client stay open.")
+	ShortCircuit = declare("dfs.client.read.shortcircuit", "true", boolean,
+		"Whether a reader on a replica's host reads its file directly.")
+	DatanodeReserve = declare("dfs.datanode.du.reserved", "64m", size(0, 1),
+		"Disk space that a datanode leaves free.")
+)
+
+// Scheduling.
+var (
+	NodeMemory = declare("yarn.nodemanager.resource.memory-mb", "", integer(1, megabytes),
+		"Memory that a node manager offers. Unset, a host's node managers share 3/4 of its memory, and each offers at least 4096.")
+	NodeCores = declare("yarn.nodemanager.resource.cpu-vcores", "", integer(1, 1<<16),
+		"Cores that a node manager offers. Unset, a host's node managers share its cores, and each offers at least 2.")
+	NodesPerHost = declare("gdfs.nodemanagers-per-host", "1", integer(1, 1<<16),
+		"How many node managers share this host. `start` writes it.")
+	NodeCacheSize = declare("yarn.nodemanager.localizer.cache.target-size-mb", "1024", integer(0, megabytes),
+		"The size to which a node manager trims its cache of programs.")
+	LogRetention = declare("yarn.nodemanager.log.retain-seconds", "604800", duration(time.Second),
+		"How long container logs are kept after their application ends.")
+	LocalityDelay = declare("gdfs.scheduler.locality-delay.ms", "1000", duration(time.Millisecond),
+		"How long an ask waits for a busy host that it prefers before it takes any.")
+	KeptApplications = declare("yarn.resourcemanager.max-completed-applications", "1000", integer(1, 1<<20),
+		"How many ended applications the resource manager remembers.")
+)
+
+// Jobs.
+var (
+	JobName = declare("mapreduce.job.name", "", text,
+		"The name that pages show for a job. Unset, the name under which it is registered.")
+	Reduces = declare("mapreduce.job.reduces", "", integer(1, 10000),
+		"The number of reducers and so of output files. Unset, it follows the size of the maps' output, and is 1 for a small job.")
+	SplitMax = declare("mapreduce.input.fileinputformat.split.maxsize", "", size(1, 1),
+		"The most input for one map. Unset, a block, or less (down to 32m) if cores would stay idle.")
+	SplitMin = declare("mapreduce.input.fileinputformat.split.minsize", "1", size(0, 1),
+		"The least input for one map, where there is that much.")
+	RecursiveInput = declare("mapreduce.input.fileinputformat.input.dir.recursive", "false", boolean,
+		"Whether directories inside an input directory are read. If not, they are an error.")
+	MapMemory = declare("mapreduce.map.memory.mb", "1024", integer(64, megabytes),
+		"The memory of a map's container. A line may take up an eighth of it.")
+	ReduceMemory = declare("mapreduce.reduce.memory.mb", "1024", integer(64, megabytes),
+		"The memory of a reducer's container.")
+	MasterMemory = declare("yarn.app.mapreduce.am.resource.mb", "512", integer(64, megabytes),
+		"The memory of the master's container.")
+	SortMemory = declare("mapreduce.task.io.sort.mb", "", integer(1, 2047),
+		"Memory in which a task holds records before it spills them to disk. Unset, and at most, 40% of its container.")
+	MergeWidth = declare("mapreduce.task.io.sort.factor", "64", integer(2, 1024),
+		"How many files are merged at once.")
+	MapAttempts = declare("mapreduce.map.maxattempts", "4", integer(1, 100),
+		"How often a map may fail before the job does.")
+	ReduceAttempts = declare("mapreduce.reduce.maxattempts", "4", integer(1, 100),
+		"How often a reducer may fail before the job does.")
+	MasterAttempts = declare("mapreduce.am.max-attempts", "2", integer(1, 99),
+		"How often the master may fail before the job does.")
+	TaskTimeout = declare("mapreduce.task.timeout", "600000", duration(time.Millisecond),
+		"Milliseconds without a record read or written after which an attempt fails.")
+)

@@ -1,0 +1,71 @@
+// Package daemon holds what the four daemons have in common: how they are started, and their two ports.
+package daemon
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"net/http"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
+
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/port"
+	"github.com/gdfs/gdfs/internal/rpc"
+	"github.com/gdfs/gdfs/internal/web"
+)
+
+// Config is all that a daemon gets from outside, so several can share a process.
+type Config struct {
+	Dir          string // its own, which the caller has locked
+	Settings     conf.Settings
+	Advertised   conf.Endpoints // where others reach Service and Web
+	Service, Web net.Listener
+	Log          *slog.Logger
+	Ready        func() // called once, when the daemon serves
+}
+
+// Main runs a daemon until ctx ends, when it returns nil, or until it cannot go on.
+type Main func(ctx context.Context, config Config) error
+
+// Ports are a daemon's listeners. Register services on them, then Serve.
+type Ports struct {
+	Mux  *port.Mux
+	GRPC *grpc.Server
+	Web  *http.ServeMux
+
+	config Config
+}
+
+// NewPorts takes over the listeners of config.
+func NewPorts(config Config) *Ports {
+	return &Ports{Mux: port.NewMux(config.Service, config.Log), GRPC: rpc.NewServer(), Web: http.NewServeMux(), config: config}
+}
+
+// Serve runs both ports beside the daemon's own loops. All stop when ctx ends or one of them fails.
+func (p *Ports) Serve(ctx context.Context, loops ...func(context.Context) error) error {
+	calls := p.Mux.Listener(port.GRPC)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { p.Mux.Serve(ctx); return nil })
+	group.Go(func() error { return rpc.Serve(ctx, p.GRPC, calls) })
+	group.Go(func() error {
+		return web.Serve(ctx, port.Guard(p.config.Web, p.config.Log), web.Protect(p.config.Advertised.Web, p.Web))
+	})
+	for _, loop := range loops {
+		group.Go(func() error { return loop(ctx) })
+	}
+	return group.Wait()
+}
+
+// ReadyWhen returns a loop for Serve that calls Ready once ready is closed.
+func (c Config) ReadyWhen(ready <-chan struct{}) func(context.Context) error {
+	return func(ctx context.Context) error {
+		select {
+		case <-ready:
+			c.Ready()
+		case <-ctx.Done():
+		}
+		return nil
+	}
+}

@@ -1,0 +1,41 @@
+package durable
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+)
+
+// Identity says whose a daemon's directory is, and in which format.
+type Identity struct {
+	Kind    string `json:"kind"`
+	Format  int    `json:"format"`
+	ID      string `json:"id"`
+	Cluster string `json:"cluster,omitempty"`
+}
+
+const identityFile = "identity.json"
+
+// Identify returns the identity of dir, after giving a new directory a random one.
+// It refuses a directory of another kind or format.
+func Identify(dir, kind string, format int) (Identity, error) {
+	var id Identity
+	switch err := ReadJSON(filepath.Join(dir, identityFile), &id); {
+	case errors.Is(err, fs.ErrNotExist):
+		id = Identity{Kind: kind, Format: format, ID: rand.Text()}
+		return id, id.Save(dir)
+	case err != nil:
+		return id, err
+	case id.Kind != kind:
+		return id, fmt.Errorf("%s belongs to a %s; give this %s a directory of its own", dir, id.Kind, kind)
+	case id.Format != format:
+		return id, fmt.Errorf("%s is in format %d and this release reads format %d; run the release that wrote it, or a later one",
+			dir, id.Format, format)
+	}
+	return id, nil
+}
+
+// Save stores the identity in dir.
+func (id Identity) Save(dir string) error { return WriteJSON(filepath.Join(dir, identityFile), id) }

@@ -1,0 +1,120 @@
+// Package fault gives errors a kind that survives every wire.
+//
+// Make an error with a kind's Errorf, and test for one with errors.Is: each Kind is itself an error, and
+// those that io/fs also knows match its errors too.
+package fault
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"google.golang.org/grpc/codes"
+
+	"github.com/gdfs/gdfs/proto/faultpb"
+)
+
+// Kind says what went wrong, for programs to act on. The numbers are stored and sent: only append.
+type Kind uint32
+
+// The kinds.
+const (
+	Other Kind = iota
+	NotExist
+	Exist
+	Permission
+	Invalid
+	NotDirectory
+	IsDirectory
+	NotEmpty
+	LeaseLost   // the file is no longer open for this writer
+	Corrupt     // stored bytes fail their checksum
+	Unavailable // nobody answered; the call may or may not have taken effect
+	NotLeader   // ask another member
+	NoRoom      // no datanode or node manager can take it
+	Unsupported
+	Superseded // the caller's attempt has been replaced, or its application has ended
+)
+
+var kinds = [...]struct {
+	text  string
+	code  codes.Code
+	alias error
+}{
+	Other:        {"failed", codes.Unknown, nil},
+	NotExist:     {"no such file or directory", codes.NotFound, fs.ErrNotExist},
+	Exist:        {"file exists", codes.AlreadyExists, fs.ErrExist},
+	Permission:   {"permission denied", codes.PermissionDenied, fs.ErrPermission},
+	Invalid:      {"invalid argument", codes.InvalidArgument, fs.ErrInvalid},
+	NotDirectory: {"not a directory", codes.FailedPrecondition, nil},
+	IsDirectory:  {"is a directory", codes.FailedPrecondition, nil},
+	NotEmpty:     {"directory is not empty", codes.FailedPrecondition, nil},
+	LeaseLost:    {"the file is no longer open for writing", codes.Aborted, nil},
+	Corrupt:      {"checksum mismatch", codes.DataLoss, nil},
+	Unavailable:  {"unavailable", codes.Unavailable, nil},
+	NotLeader:    {"not the leader", codes.Unavailable, nil},
+	NoRoom:       {"no room", codes.ResourceExhausted, nil},
+	Unsupported:  {"not supported", codes.Unimplemented, errors.ErrUnsupported},
+	Superseded:   {"superseded", codes.Aborted, nil},
+}
+
+func (k Kind) Error() string { return kinds[k].text }
+
+// Is matches the standard library's error of the same meaning.
+func (k Kind) Is(target error) bool { return target != nil && kinds[k].alias == target }
+
+// Errorf returns an error of this kind whose text is the given one alone.
+func (k Kind) Errorf(format string, args ...any) error {
+	return &detailed{kind: k, text: fmt.Sprintf(format, args...)}
+}
+
+type detailed struct {
+	kind   Kind
+	text   string
+	leader string
+}
+
+func (e *detailed) Error() string { return e.text }
+func (e *detailed) Unwrap() error { return e.kind }
+
+// Redirect returns a NotLeader error that names the leader's address, which may be empty.
+func Redirect(leader string) error {
+	if leader == "" {
+		return NotLeader.Errorf("it knows of no leader")
+	}
+	return &detailed{kind: NotLeader, text: "the leader is " + leader, leader: leader}
+}
+
+// Leader returns the address that a Redirect named.
+func Leader(err error) string {
+	if e, ok := errors.AsType[*detailed](err); ok {
+		return e.leader
+	}
+	return ""
+}
+
+// KindOf returns the kind of err, or Other.
+func KindOf(err error) Kind {
+	kind, _ := errors.AsType[Kind](err)
+	return kind
+}
+
+// Encode prepares err for a wire. It returns nil for nil.
+func Encode(err error) *faultpb.Error {
+	if err == nil {
+		return nil
+	}
+	return &faultpb.Error{Kind: uint32(KindOf(err)), Message: err.Error(), Leader: Leader(err)}
+}
+
+// Decode undoes Encode. A kind from a later release becomes Other.
+func Decode(e *faultpb.Error) error {
+	if e == nil {
+		return nil
+	}
+	kind := Other
+	if e.Kind < uint32(len(kinds)) {
+		kind = Kind(e.Kind)
+	}
+	return &detailed{kind: kind, text: e.Message, leader: e.Leader}
+}

@@ -1,0 +1,41 @@
+// Package web serves the daemons' web ports and draws their pages.
+package web
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/gdfs/gdfs/internal/port"
+)
+
+// Serve answers requests on listener until ctx ends.
+func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: time.Minute}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	if err := server.Serve(listener); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+// Protect refuses requests that another site has made a browser send. A foreign Host is how DNS rebinding looks.
+func Protect(address string, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		host, origin := port.Host(r.Host), r.Header.Get("Origin")
+		ip, _ := netip.ParseAddr(host)
+		switch {
+		case host != port.Host(address) && !strings.EqualFold(host, "localhost") && !ip.IsLoopback():
+			http.Error(w, "this server answers only as "+address, http.StatusForbidden)
+		case origin != "" && origin != "http://"+r.Host:
+			http.Error(w, "requests from other sites are refused", http.StatusForbidden)
+		default:
+			w.Header().Set("X-Content-Type-Options", "nosniff")
+			w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'")
+			next.ServeHTTP(w, r)
+		}
+	})
+}

@@ -1,0 +1,39 @@
+//go:build amd64 || arm64
+
+// Package word reads short byte strings a machine word at a time, without a branch on their length.
+//
+// Such a branch is mispredicted for every other word of a text, and that costs more than all the rest of counting it.
+// So Load reads past the end of its slice, and masks off what is not the slice's. Memory is protected by the page, so
+// this is safe wherever the read stays on the page where it starts. Go's runtime hashes short strings the same way.
+package word
+
+import (
+	"encoding/binary"
+	"unsafe"
+)
+
+// pageSize divides the page size of every platform.
+const pageSize = 4096
+
+// masks[n] keeps the first n of 16 bytes.
+var masks = func() (m [17][2]uint64) {
+	for n := range m {
+		m[n] = [2]uint64{1<<(8*min(n, 8)) - 1, 1<<(8*max(n-8, 0)) - 1}
+	}
+	return m
+}()
+
+// Load returns the first 16 bytes of b as two little-endian words, with zeros where b is shorter.
+//
+//go:nocheckptr
+//go:norace
+func Load(b []byte) (low, high uint64) {
+	start := unsafe.Pointer(unsafe.SliceData(b))
+	if len(b) == 0 || uintptr(start)%pageSize > pageSize-16 {
+		var padded [16]byte
+		copy(padded[:], b)
+		return binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])
+	}
+	words, mask := (*[2]uint64)(start), &masks[min(len(b), 16)]
+	return words[0] & mask[0], words[1] & mask[1]
+}

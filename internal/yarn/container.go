@@ -1,0 +1,38 @@
+package yarn
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/gdfs/gdfs/proto/yarnpb"
+)
+
+// Exit statuses that no process gave, with Hadoop's numbers.
+const (
+	ExitAborted    = -100  // released, or lost with its node; not the program's fault
+	ExitNotStarted = -1000 // its files could not be fetched, or its command could not be run
+)
+
+// Variables in each container's environment.
+const (
+	ContainerVariable = "CONTAINER_ID"
+	HostVariable      = "NM_HOST"
+	LocalDirVariable  = "LOCAL_DIRS" // shared by the application's containers on the node, and kept until it ends
+)
+
+// AnyLocation is the location of an ask that gives the total.
+const AnyLocation = "*"
+
+// LogsPath is where a node manager's web port serves the logs of a container, whose id follows.
+const LogsPath = "/node/containerlogs/"
+
+// LogsURL returns the page of a container's logs.
+func LogsURL(c *yarnpb.Container) string { return "http://" + c.NodeWebAddress + LogsPath + c.Id }
+
+// Sign returns the signature of a grant, under a key that the resource manager shares with the node.
+func Sign(key []byte, c *yarnpb.Container) []byte {
+	mac := hmac.New(sha256.New, key)
+	fmt.Fprintf(mac, "%q %q %q %d %d", c.GetId(), c.GetNode(), c.GetUser(), c.GetSize().GetMemoryMb(), c.GetSize().GetVcores())
+	return mac.Sum(nil)
+}

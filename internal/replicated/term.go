@@ -1,0 +1,223 @@
+package replicated
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/rpc"
+	"github.com/gdfs/gdfs/internal/wake"
+	"github.com/gdfs/gdfs/proto/raftpb"
+)
+
+// Term is one unbroken spell of this member as leader.
+type Term struct {
+	Number uint64
+
+	g      *Group
+	ctx    context.Context
+	end    context.CancelFunc
+	duties sync.WaitGroup
+	hiring sync.Mutex                // keeps a duty from starting while the term ends
+	reads  *wake.Queue[chan<- error] // wait for the next round of confirmation
+}
+
+// Context ends when the term does.
+func (t *Term) Context() context.Context { return t.ctx }
+
+// Bind returns a context that also ends with the term, and then has a cause of kind NotLeader.
+func (t *Term) Bind(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(t.ctx, func() { cancel(lostLeadership(raft.ErrLeadershipLost)) })
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+// Go runs a duty that must return when the term ends. An error, other than the loss of leadership, stops the member.
+func (t *Term) Go(duty func() error) {
+	t.hiring.Lock()
+	defer t.hiring.Unlock()
+	if t.ctx.Err() == nil {
+		t.duties.Go(func() { t.check(duty()) })
+	}
+}
+
+func (t *Term) finish() {
+	t.hiring.Lock()
+	t.end()
+	t.hiring.Unlock()
+	t.duties.Wait()
+}
+
+func (t *Term) check(err error) {
+	if err != nil && t.ctx.Err() == nil && !rpc.Retryable(err) {
+		t.g.fail(err)
+	}
+}
+
+// leaderPatience is how long a call is held while there is no leader, so that an election looks like a pause.
+const leaderPatience = time.Second
+
+// Leading returns the current term if this member leads, and otherwise an error that names the leader.
+func (g *Group) Leading(ctx context.Context) (term *Term, err error) {
+	var leader raft.ServerAddress
+	g.changed.Until(ctx, leaderPatience, func() bool {
+		if term = g.term.Load(); term != nil {
+			return true
+		}
+		var id raft.ServerID
+		if leader, id = g.raft.LeaderWithID(); id == g.id {
+			leader = ""
+		}
+		return leader != ""
+	})
+	if term == nil {
+		return nil, fault.Redirect(serviceAddress(leader))
+	}
+	return term, nil
+}
+
+// leadLoop starts and ends the terms.
+func (g *Group) leadLoop(ctx context.Context) error {
+	var term *Term
+	for {
+		leads := false
+		select {
+		case leads = <-g.raft.LeaderCh():
+		case <-ctx.Done():
+		}
+		if term != nil {
+			term.finish()
+			term = nil
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		if leads {
+			term = &Term{Number: g.raft.CurrentTerm(), g: g, reads: wake.NewQueue[chan<- error]()}
+			term.ctx, term.end = context.WithCancel(ctx)
+			term.Go(term.serve)
+		}
+	}
+}
+
+func (t *Term) serve() error {
+	g := t.g
+	if _, err := await(g, func() raft.Future { return g.raft.Barrier(0) }); err != nil {
+		return lostLeadership(err)
+	}
+	t.Go(t.confirmReads)
+	t.Go(t.expireCalls)
+	if err := g.config.Lead(t); err != nil {
+		return err
+	}
+	g.config.Log.Info("leading", "term", t.Number)
+	g.term.Store(t)
+	g.changed.Broadcast()
+	<-t.ctx.Done()
+	g.term.Store(nil)
+	g.changed.Broadcast()
+	return nil
+}
+
+func lostLeadership(cause error) error {
+	return fault.NotLeader.Errorf("it no longer leads: %v", cause)
+}
+
+// Apply has every member apply command, and returns the Machine's result. After an error of kind NotLeader or
+// Unavailable the command may still take effect; repeat it under the same CallID to find out.
+func (t *Term) Apply(call CallID, command proto.Message) ([]byte, error) {
+	encoded, err := proto.Marshal(command)
+	if err != nil {
+		return nil, err
+	}
+	return t.propose(&raftpb.Entry{Client: call.Client, Call: call.Call, Change: &raftpb.Entry_Command{Command: encoded}})
+}
+
+func (t *Term) propose(entry *raftpb.Entry) ([]byte, error) {
+	entry.Term, entry.TimeMs = t.Number, time.Now().UnixMilli()
+	encoded, err := proto.Marshal(entry)
+	if err != nil {
+		return nil, err
+	}
+	future, err := await(t.g, func() raft.ApplyFuture { return t.g.raft.Apply(encoded, 0) })
+	if err != nil {
+		return nil, lostLeadership(err)
+	}
+	outcome, applied := future.Response().(*raftpb.Outcome)
+	if !applied {
+		return nil, fault.Unavailable.Errorf("it is stopping, because its storage has failed")
+	}
+	return outcome.Result, fault.Decode(outcome.Refusal)
+}
+
+// Read runs read on a state that holds every change acknowledged, by any member, before Read was called.
+func (t *Term) Read(ctx context.Context, read func(*Tx) error) error {
+	if err := t.confirm(ctx); err != nil {
+		return err
+	}
+	return t.g.View(read)
+}
+
+// confirm returns nil once a majority of voters, asked after it was called, know of no later term. Raft's
+// VerifyLeader would not do: it counts replies to heartbeats that were sent before the call.
+func (t *Term) confirm(ctx context.Context) error {
+	if voters := t.g.voters(); len(voters) == 1 {
+		return t.poll(voters)
+	}
+	confirmed := make(chan error, 1)
+	t.reads.Push(confirmed)
+	select {
+	case err := <-confirmed:
+		return err
+	case <-t.ctx.Done():
+		return lostLeadership(raft.ErrLeadershipLost)
+	case <-ctx.Done():
+		return fault.Unavailable.Errorf("the call was given up")
+	}
+}
+
+// confirmReads lets all reads that wait share one round.
+func (t *Term) confirmReads() error {
+	for t.ctx.Err() == nil {
+		if waiting := t.reads.Take(t.ctx); waiting != nil {
+			err := t.poll(t.g.voters())
+			for _, confirmed := range waiting {
+				confirmed <- err
+			}
+		}
+	}
+	return nil
+}
+
+var errUnconfirmed = errors.New("a majority does not confirm its term")
+
+func (t *Term) poll(voters []raft.Server) error {
+	if t.g.raft.CurrentTerm() != t.Number || t.g.raft.State() != raft.Leader {
+		return lostLeadership(raft.ErrLeadershipLost)
+	}
+	answers := make(chan bool, len(voters))
+	for _, voter := range voters {
+		if voter.ID == t.g.id {
+			answers <- true
+			continue
+		}
+		go func() {
+			status, err := t.g.peers.status(t.ctx, serviceAddress(voter.Address))
+			answers <- err == nil && status.Id == string(voter.ID) && status.Term <= t.Number
+		}()
+	}
+	needed := len(voters)/2 + 1
+	for range voters {
+		if <-answers {
+			if needed--; needed == 0 {
+				return nil
+			}
+		}
+	}
+	return lostLeadership(errUnconfirmed)
+}

@@ -1,0 +1,227 @@
+package replicated
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/tidwall/btree"
+	bolt "go.etcd.io/bbolt"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gdfs/gdfs/internal/fault"
+)
+
+// Tx reads the state and, in a Machine, changes it. The values that it returns are valid until the function that
+// was given the Tx returns. A damaged record reads as missing; whatever was computed from that is then thrown away.
+type Tx struct {
+	store  *store
+	base   *bolt.Tx // begun at the first read that the overlays cannot answer
+	cursor *bolt.Cursor
+	now    int64
+	undo   []replaced
+	damage error
+}
+
+type replaced struct {
+	key     string
+	value   []byte
+	existed bool
+}
+
+// Now returns the time of the command being applied, in Unix milliseconds.
+func (tx *Tx) Now() int64 { return tx.now }
+
+// Fail stops this member, because it cannot come to the same state as the others.
+func (tx *Tx) Fail(err error) {
+	if tx.damage == nil {
+		tx.damage = err
+	}
+}
+
+// newCursor returns a cursor on the database, or nil after a failure.
+func (tx *Tx) newCursor() *bolt.Cursor {
+	if tx.base == nil {
+		base, err := tx.store.db.Begin(false)
+		if err != nil {
+			tx.Fail(err)
+			return nil
+		}
+		tx.base = base
+	}
+	return tx.base.Bucket(dataBucket).Cursor()
+}
+
+func (tx *Tx) release() {
+	if tx.base != nil {
+		_ = tx.base.Rollback() // only fails if it has ended already
+	}
+}
+
+// Get returns the value of key, or nil.
+func (tx *Tx) Get(key string) []byte {
+	if value, found := tx.store.active.Get(key); found {
+		return value
+	}
+	if value, found := tx.store.frozen.Get(key); found {
+		return value
+	}
+	if tx.cursor == nil {
+		if tx.cursor = tx.newCursor(); tx.cursor == nil {
+			return nil
+		}
+	}
+	if found, sealed := tx.cursor.Seek([]byte(key)); string(found) == key {
+		return tx.unseal(found, sealed)
+	}
+	return nil
+}
+
+func (tx *Tx) unseal(key, sealed []byte) []byte {
+	value, err := unseal(key, sealed)
+	if err != nil {
+		tx.Fail(err)
+	}
+	return value
+}
+
+// Put sets key to value, which it keeps.
+func (tx *Tx) Put(key string, value []byte) {
+	if value == nil {
+		value = []byte{}
+	}
+	tx.set(key, value)
+}
+
+// Delete removes key.
+func (tx *Tx) Delete(key string) { tx.set(key, nil) }
+
+func (tx *Tx) set(key string, value []byte) {
+	old, existed := tx.store.active.Set(key, value)
+	tx.undo = append(tx.undo, replaced{key, old, existed})
+}
+
+// keep makes the changes so far final.
+func (tx *Tx) keep() { tx.undo = tx.undo[:0] }
+
+// revert undoes the changes since the last keep.
+func (tx *Tx) revert() {
+	for i := len(tx.undo) - 1; i >= 0; i-- {
+		if r := tx.undo[i]; r.existed {
+			tx.store.active.Set(r.key, r.value)
+		} else {
+			tx.store.active.Delete(r.key)
+		}
+	}
+	tx.keep()
+}
+
+// Load reads the message at key, and reports whether there is one.
+func (tx *Tx) Load(key string, message proto.Message) bool {
+	value := tx.Get(key)
+	return value != nil && tx.Decode(value, message)
+}
+
+// Decode parses a stored value or a command.
+func (tx *Tx) Decode(value []byte, message proto.Message) bool {
+	if err := proto.Unmarshal(value, message); err != nil {
+		tx.Fail(fault.Corrupt.Errorf("a stored %s is damaged: %v", proto.MessageName(message), err))
+		return false
+	}
+	return true
+}
+
+// Store sets key to a message.
+func (tx *Tx) Store(key string, message proto.Message) { tx.Put(key, tx.Encode(message)) }
+
+// Encode returns the bytes of a message, the same on every member.
+func (tx *Tx) Encode(message proto.Message) []byte {
+	value, err := proto.MarshalOptions{Deterministic: true}.Marshal(message)
+	if err != nil {
+		tx.Fail(err)
+	}
+	return value
+}
+
+// Scan yields, in order, the keys that start with prefix and are not below prefix+from, each without the prefix.
+// Do not change the state during a scan.
+func (tx *Tx) Scan(prefix, from string) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		cursor := tx.newCursor()
+		if cursor == nil {
+			return
+		}
+		start := prefix + from
+		layers := [...]layer{
+			seekOverlay(tx.store.active, start),
+			seekOverlay(tx.store.frozen, start),
+			tx.seekDatabase(cursor, start),
+		}
+		for {
+			var least *layer // of those at the least key, the newest
+			for i := range layers {
+				if l := &layers[i]; l.valid && (least == nil || l.key < least.key) {
+					least = l
+				}
+			}
+			if least == nil || !strings.HasPrefix(least.key, prefix) {
+				return
+			}
+			key, value := least.key, least.value
+			if value != nil && !yield(key[len(prefix):], value) {
+				return
+			}
+			for i := range layers {
+				if l := &layers[i]; l.valid && l.key == key {
+					l.next(l)
+				}
+			}
+		}
+	}
+}
+
+// Keys returns the first keys that start with prefix, at most limit, without the prefix.
+func (tx *Tx) Keys(prefix string, limit int) []string {
+	var keys []string
+	for key := range tx.Scan(prefix, "") {
+		if len(keys) >= limit {
+			break
+		}
+		keys = append(keys, key)
+	}
+	return keys
+}
+
+// layer is a position in an overlay or in the database.
+type layer struct {
+	valid bool
+	key   string
+	value []byte
+	next  func(*layer)
+}
+
+func seekOverlay(o *overlay, start string) (l layer) {
+	it := o.Iter()
+	at := func(l *layer, it *btree.MapIter[string, []byte], valid bool) {
+		if l.valid = valid; valid {
+			l.key, l.value = it.Key(), it.Value()
+		}
+	}
+	at(&l, &it, it.Seek(start))
+	l.next = func(l *layer) { at(l, &it, it.Next()) }
+	return l
+}
+
+func (tx *Tx) seekDatabase(cursor *bolt.Cursor, start string) (l layer) {
+	at := func(l *layer, key, sealed []byte) {
+		if l.valid = key != nil; l.valid {
+			l.key, l.value = string(key), tx.unseal(key, sealed)
+		}
+	}
+	key, sealed := cursor.Seek([]byte(start))
+	at(&l, key, sealed)
+	l.next = func(l *layer) {
+		key, sealed := cursor.Next()
+		at(l, key, sealed)
+	}
+	return l
+}

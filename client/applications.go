@@ -1,0 +1,75 @@
+package client
+
+import (
+	"context"
+	"iter"
+
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/rpc"
+	"github.com/gdfs/gdfs/proto/yarnpb"
+)
+
+// Applications submits and follows applications. It is safe for concurrent use.
+//
+// An application is a master: a command that runs in a container, and may ask for more with a [Master].
+type Applications struct {
+	managers *rpc.Group
+	user     string
+}
+
+// NewApplications returns a client that connects when it is first used.
+func NewApplications(config Config) (*Applications, error) {
+	settings, user, err := config.resolve()
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := conf.Managers(settings)
+	if err != nil {
+		return nil, err
+	}
+	managers, err := rpc.NewGroup(rpc.GroupConfig{
+		Daemon: "resource manager", Remedy: "gyarn start", Addresses: addresses, Timeout: conf.CallTimeout.Get(settings), Patient: config.Patient,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Applications{managers, user}, nil
+}
+
+// Close ends the connection. Applications run on.
+func (a *Applications) Close() error {
+	a.managers.Close()
+	return nil
+}
+
+// New returns an id for an application, and the nodes that it could run on.
+func (a *Applications) New(ctx context.Context) (*yarnpb.NewReply, error) {
+	return rpc.Call(ctx, a.managers, yarnpb.NewApplicationsClient, yarnpb.ApplicationsClient.New, &yarnpb.NewRequest{})
+}
+
+// Submit starts an application under an id from New. It sets the submission's user.
+func (a *Applications) Submit(ctx context.Context, submission *yarnpb.Submission) (*yarnpb.Report, error) {
+	submission.User = a.user
+	return rpc.Call(ctx, a.managers, yarnpb.NewApplicationsClient, yarnpb.ApplicationsClient.Submit, submission)
+}
+
+// Kill ends an application, and returns its last report. That says how it ended, if it did so by itself first.
+func (a *Applications) Kill(ctx context.Context, application, reason string) (*yarnpb.Report, error) {
+	request := &yarnpb.KillRequest{Application: application, Reason: reason}
+	return rpc.Call(ctx, a.managers, yarnpb.NewApplicationsClient, yarnpb.ApplicationsClient.Kill, request)
+}
+
+// Watch yields an application's report as soon as it changes, and every second or so, until the application has ended.
+// An error ends it too.
+func (a *Applications) Watch(ctx context.Context, application string) iter.Seq2[*yarnpb.Report, error] {
+	return func(yield func(*yarnpb.Report, error) bool) {
+		for version := uint64(0); ; {
+			request := &yarnpb.WatchRequest{Application: application, Version: version}
+			report, err := rpc.Call(ctx, a.managers, yarnpb.NewApplicationsClient, yarnpb.ApplicationsClient.Watch, request)
+			if !yield(report, err) || err != nil || report.FinishedMs > 0 {
+				return
+			}
+			version = report.Version
+		}
+	}
+}

@@ -1,0 +1,154 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"io/fs"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/rpc"
+	"github.com/gdfs/gdfs/internal/wake"
+	"github.com/gdfs/gdfs/proto/fspb"
+)
+
+// maxBatch keeps a batch of calls with the longest legal paths within the size of a message.
+const maxBatch = 256
+
+// calls carries a client's calls to the leading namenode, on one stream.
+type calls struct {
+	id, user  string
+	namenodes *rpc.Group
+	lastCall  atomic.Uint64
+	openFiles atomic.Int64 // whose leases need renewing
+
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+
+	mu      sync.Mutex
+	streams map[*grpc.ClientConn]*stream
+}
+
+func newCalls(settings conf.Settings, user string, patient bool) (*calls, error) {
+	addresses, err := conf.Namenodes(settings)
+	if err != nil {
+		return nil, err
+	}
+	c := &calls{id: rand.Text()[:20], user: user, streams: map[*grpc.ClientConn]*stream{}}
+	c.namenodes, err = rpc.NewGroup(rpc.GroupConfig{
+		Daemon: "namenode", Remedy: "gdfs start", Addresses: addresses, Timeout: conf.CallTimeout.Get(settings), Patient: patient,
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	c.running.Go(func() {
+		for wake.Sleep(c.ctx, conf.LeaseLimit.Get(settings)/12) {
+			if c.openFiles.Load() > 0 {
+				// If this keeps failing, the writers find out with their next call.
+				_, _ = c.do(c.ctx, &fspb.Call{Request: &fspb.Call_Renew{Renew: &fspb.RenewRequest{}}})
+			}
+		}
+	})
+	return c, nil
+}
+
+func (c *calls) close() {
+	c.mu.Lock()
+	c.cancel()
+	c.mu.Unlock()
+	c.running.Wait()
+	c.namenodes.Close()
+}
+
+// do makes a call. Every try has the same id, which is how the namenode knows a repeat.
+func (c *calls) do(ctx context.Context, call *fspb.Call) (reply *fspb.Reply, err error) {
+	if size := proto.Size(call); size > rpc.MaxMessage/maxBatch/2 {
+		return nil, fault.Invalid.Errorf("the call has %d bytes; a path may have 8000", size)
+	}
+	call.Id = c.lastCall.Add(1)
+	err = c.namenodes.Do(ctx, func(ctx context.Context, conn *grpc.ClientConn) error {
+		s, err := c.streamTo(conn)
+		if err != nil {
+			return err
+		}
+		if reply, err = s.exchange(ctx, call); err != nil {
+			return err
+		}
+		return fault.Decode(reply.Error)
+	})
+	return reply, err
+}
+
+func (c *calls) streamTo(conn *grpc.ClientConn) (*stream, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ctx.Err() != nil {
+		return nil, fs.ErrClosed
+	}
+	if s := c.streams[conn]; s != nil && s.ctx.Err() == nil {
+		return s, nil
+	}
+	s := &stream{outbox: wake.NewQueue[*fspb.Call]()}
+	s.ctx, s.fail = context.WithCancelCause(c.ctx)
+	c.streams[conn] = s
+	c.running.Go(func() { s.fail(c.run(s, conn)) })
+	return s, nil
+}
+
+func (c *calls) run(s *stream, conn *grpc.ClientConn) error {
+	wire, err := fspb.NewNamenodeClient(conn).Calls(s.ctx)
+	if err != nil {
+		return err
+	}
+	return rpc.Duplex(s.ctx, wire.Recv, s.deliver, rpc.Drain(s.outbox, func(waiting []*fspb.Call) error {
+		for batch := range slices.Chunk(waiting, maxBatch) {
+			if err := wire.Send(&fspb.CallBatch{Client: c.id, User: c.user, Calls: batch}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+}
+
+// stream is the calls in flight to one namenode. Its context ends with the reason that it broke.
+type stream struct {
+	ctx     context.Context
+	fail    context.CancelCauseFunc
+	outbox  *wake.Queue[*fspb.Call]
+	waiting sync.Map // call id: chan *fspb.Reply
+}
+
+func (s *stream) exchange(ctx context.Context, call *fspb.Call) (*fspb.Reply, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	answer := make(chan *fspb.Reply, 1)
+	s.waiting.Store(call.Id, answer)
+	defer s.waiting.Delete(call.Id)
+	s.outbox.Push(call)
+	select {
+	case reply := <-answer:
+		return reply, nil
+	case <-s.ctx.Done():
+		return nil, context.Cause(s.ctx)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (s *stream) deliver(batch *fspb.ReplyBatch) error {
+	for _, reply := range batch.Replies {
+		if answer, waits := s.waiting.LoadAndDelete(reply.Id); waits {
+			answer.(chan *fspb.Reply) <- reply
+		}
+	}
+	return nil
+}

@@ -1,0 +1,214 @@
+// Package client reaches a gdfs cluster: its file system, through [FS], and its applications, through [Applications].
+//
+// Names are slash-separated bytes. One that does not start with a slash is relative to the root.
+// Errors are [*io/fs.PathError] values that match [io/fs.ErrNotExist] and its like with [errors.Is].
+// Calls ride through the restart of a namenode and the election of a new leader, and a repeated change happens once.
+package client
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"iter"
+	"path"
+	"time"
+
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/transfer"
+	"github.com/gdfs/gdfs/proto/fspb"
+)
+
+// Errors that io/fs has no name for. Test for them with errors.Is.
+var (
+	ErrNotDirectory error = fault.NotDirectory
+	ErrIsDirectory  error = fault.IsDirectory
+	ErrNotEmpty     error = fault.NotEmpty
+	ErrCorrupt      error = fault.Corrupt     // no replica has sound bytes there
+	ErrUnavailable  error = fault.Unavailable // no daemon answered in time; a change may or may not have happened
+)
+
+// Config says which cluster to reach, and as whom. The zero value is right for the cluster that `gdfs start` runs.
+type Config struct {
+	// Settings win over those in $GDFS_HOME/conf, as -D does.
+	Settings map[string]string
+	// User defaults to $HADOOP_USER_NAME, or else the account's name.
+	User string
+	// Patient makes the first call, too, wait for a cluster that is down. Otherwise that fails at once.
+	Patient bool
+}
+
+func (c Config) resolve() (conf.Settings, string, error) {
+	settings, err := conf.Load()
+	if err != nil {
+		return nil, "", err
+	}
+	if c.User == "" {
+		c.User = conf.User()
+	}
+	return settings.With(c.Settings), c.User, conf.Settings(c.Settings).Check()
+}
+
+// FS is a cluster's file system. It is safe for concurrent use, and concurrent calls share round trips.
+type FS struct {
+	*connection
+	ctx context.Context
+}
+
+type connection struct {
+	settings conf.Settings
+	calls    *calls
+	dialer   transfer.Dialer
+}
+
+var _ interface {
+	fs.StatFS
+	fs.ReadDirFS
+} = (*FS)(nil)
+
+// NewFS returns a file system that connects when it is first used.
+func NewFS(config Config) (*FS, error) {
+	settings, user, err := config.resolve()
+	if err != nil {
+		return nil, err
+	}
+	calls, err := newCalls(settings, user, config.Patient)
+	if err != nil {
+		return nil, err
+	}
+	return &FS{&connection{settings: settings, calls: calls}, context.Background()}, nil
+}
+
+// WithContext returns the same file system, but its calls, and the files that it opens, give up when ctx ends.
+func (f *FS) WithContext(ctx context.Context) *FS { return &FS{f.connection, ctx} }
+
+// Close ends the connection, also for the results of WithContext. Files that are still being written are given up.
+func (f *FS) Close() error {
+	f.calls.close()
+	f.dialer.Close()
+	return nil
+}
+
+// User returns the name under which the calls are made.
+func (f *FS) User() string { return f.calls.user }
+
+// URI returns the file system's name, such as hdfs://127.0.0.1:9000.
+func (f *FS) URI() string { return "hdfs://" + conf.DefaultFS.Get(f.settings) }
+
+func absolute(name string) string { return path.Clean("/" + name) }
+
+func (f *FS) call(op, name string, call *fspb.Call) (*fspb.Reply, error) {
+	reply, err := f.calls.do(f.ctx, call)
+	return reply, pathError(op, name, err)
+}
+
+func pathError(op, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: name, Err: err}
+}
+
+// Stat describes a file or directory. The result is a [*FileInfo].
+func (f *FS) Stat(name string) (fs.FileInfo, error) {
+	info, err := f.Info(name)
+	if err != nil {
+		return nil, err
+	}
+	return info, nil
+}
+
+// Info is Stat with the concrete type.
+func (f *FS) Info(name string) (*FileInfo, error) {
+	reply, err := f.call("stat", name, &fspb.Call{Request: &fspb.Call_Stat{Stat: &fspb.StatRequest{Path: absolute(name)}}})
+	if err != nil {
+		return nil, err
+	}
+	return &FileInfo{reply.Status}, nil
+}
+
+// List yields the entries of a directory in byte order, fetching them a page at a time. An error ends it.
+func (f *FS) List(name string) iter.Seq2[*FileInfo, error] {
+	return func(yield func(*FileInfo, error) bool) {
+		for after, more := "", true; more; {
+			reply, err := f.call("readdir", name, &fspb.Call{Request: &fspb.Call_List{List: &fspb.ListRequest{Path: absolute(name), After: after}}})
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, entry := range reply.Entries {
+				if after = entry.Name; !yield(&FileInfo{entry}, nil) {
+					return
+				}
+			}
+			more = reply.More
+		}
+	}
+}
+
+// ReadDir returns all entries of a directory in byte order.
+func (f *FS) ReadDir(name string) (entries []fs.DirEntry, err error) {
+	for info, err := range f.List(name) {
+		if err != nil {
+			return entries, err
+		}
+		entries = append(entries, fs.FileInfoToDirEntry(info))
+	}
+	return entries, nil
+}
+
+// Mkdir creates a directory, with perm less the umask of the settings.
+func (f *FS) Mkdir(name string, perm fs.FileMode) error { return f.mkdir(name, perm, false) }
+
+// MkdirAll also creates missing parents, and accepts a directory that exists.
+func (f *FS) MkdirAll(name string, perm fs.FileMode) error { return f.mkdir(name, perm, true) }
+
+func (f *FS) mkdir(name string, perm fs.FileMode, parents bool) error {
+	request := &fspb.MkdirRequest{Path: absolute(name), Mode: wireMode(perm &^ conf.Umask.Get(f.settings)), Parents: parents}
+	_, err := f.call("mkdir", name, &fspb.Call{Request: &fspb.Call_Mkdir{Mkdir: request}})
+	return err
+}
+
+// Remove deletes a file or an empty directory.
+func (f *FS) Remove(name string) error { return f.remove(name, false) }
+
+// RemoveAll deletes a whole tree, atomically. As with os.RemoveAll, a missing name is no error.
+func (f *FS) RemoveAll(name string) error {
+	if err := f.remove(name, true); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func (f *FS) remove(name string, recursive bool) error {
+	_, err := f.call("remove", name, &fspb.Call{Request: &fspb.Call_Delete{Delete: &fspb.DeleteRequest{Path: absolute(name), Recursive: recursive}}})
+	return err
+}
+
+// Rename gives a file or directory a new name, atomically. It replaces a file, or an empty directory, of that name.
+func (f *FS) Rename(oldName, newName string) error { return f.rename(oldName, newName, true) }
+
+// RenameNew is Rename, but fails with fs.ErrExist if the new name is taken.
+func (f *FS) RenameNew(oldName, newName string) error { return f.rename(oldName, newName, false) }
+
+func (f *FS) rename(oldName, newName string, replace bool) error {
+	request := &fspb.RenameRequest{Source: absolute(oldName), Target: absolute(newName), Replace: replace}
+	_, err := f.call("rename", oldName, &fspb.Call{Request: &fspb.Call_Rename{Rename: request}})
+	return err
+}
+
+// Chmod sets the permission bits and the sticky bit.
+func (f *FS) Chmod(name string, mode fs.FileMode) error {
+	return f.setAttributes("chmod", name, &fspb.SetAttributesRequest{Mode: new(wireMode(mode))})
+}
+
+// SetModTime sets the modification time, to the millisecond.
+func (f *FS) SetModTime(name string, modified time.Time) error {
+	return f.setAttributes("chtimes", name, &fspb.SetAttributesRequest{ModifiedMs: new(modified.UnixMilli())})
+}
+
+func (f *FS) setAttributes(op, name string, request *fspb.SetAttributesRequest) error {
+	request.Path = absolute(name)
+	_, err := f.call(op, name, &fspb.Call{Request: &fspb.Call_SetAttributes{SetAttributes: request}})
+	return err
+}

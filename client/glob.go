@@ -1,0 +1,121 @@
+package client
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gdfs/gdfs/internal/fault"
+)
+
+// Match is a path that a pattern has matched.
+type Match struct {
+	Path string
+	Info *FileInfo
+}
+
+// maxAlternatives bounds what braces may expand to.
+const maxAlternatives = 10_000
+
+// Expand returns what a pattern of Hadoop's matches, in byte order. The syntax is that of [path.Match], with
+// [!a] for [^a], and {a,b/c} for alternatives. A pattern that matches nothing gives no matches and no error.
+func (f *FS) Expand(pattern string) (matches []Match, err error) {
+	alternatives, err := expandBraces(pattern)
+	if err != nil {
+		return nil, pathError("glob", pattern, err)
+	}
+	for _, alternative := range alternatives {
+		names := strings.Split(absolute(strings.ReplaceAll(alternative, "[!", "[^"))[1:], "/")
+		for _, name := range names {
+			if _, err := path.Match(name, ""); err != nil {
+				return nil, pathError("glob", pattern, illegalPattern("a [ is not closed, or a \\ ends a name"))
+			}
+		}
+		if matches, err = f.expand(matches, "/", names); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(matches, func(a, b Match) int { return strings.Compare(a.Path, b.Path) })
+	return slices.CompactFunc(matches, func(a, b Match) bool { return a.Path == b.Path }), nil
+}
+
+func illegalPattern(why string) error {
+	return fault.Invalid.Errorf("Illegal file pattern: %s; put a \\ before a character to take it literally", why)
+}
+
+// expand appends what names match below dir.
+func (f *FS) expand(matches []Match, dir string, names []string) ([]Match, error) {
+	for ; len(names) > 0 && !strings.ContainsAny(names[0], `*?[\`); names = names[1:] {
+		dir = path.Join(dir, names[0])
+	}
+	if len(names) == 0 {
+		info, err := f.Info(dir)
+		if err != nil {
+			return matches, unlessAbsent(err)
+		}
+		return append(matches, Match{dir, info}), nil
+	}
+	for info, err := range f.List(dir) {
+		if err != nil {
+			return matches, unlessAbsent(err)
+		}
+		switch matched, _ := path.Match(names[0], info.Name()); { // the syntax has been checked
+		case matched && len(names) == 1:
+			matches = append(matches, Match{path.Join(dir, info.Name()), info})
+		case matched && info.IsDir():
+			if matches, err = f.expand(matches, path.Join(dir, info.Name()), names[1:]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return matches, nil
+}
+
+func unlessAbsent(err error) error {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrNotDirectory) {
+		return nil
+	}
+	return err
+}
+
+func expandBraces(pattern string) (expanded []string, err error) {
+	for pending := []string{pattern}; len(pending) > 0; {
+		pattern, pending = pending[len(pending)-1], pending[:len(pending)-1]
+		marks, closed := firstGroup(pattern)
+		switch {
+		case len(marks) == 0:
+			expanded = append(expanded, pattern)
+		case !closed:
+			return nil, illegalPattern("a { is not closed")
+		case len(expanded)+len(pending)+len(marks) > maxAlternatives:
+			return nil, fault.Invalid.Errorf("the pattern has over %d alternatives; use * or ? for some", maxAlternatives)
+		}
+		for i := 1; i < len(marks); i++ {
+			pending = append(pending, pattern[:marks[0]]+pattern[marks[i-1]+1:marks[i]]+pattern[marks[len(marks)-1]+1:])
+		}
+	}
+	return expanded, nil
+}
+
+// firstGroup returns the positions of the first opening brace, of the commas at its level, and of its closing brace.
+func firstGroup(pattern string) (marks []int, closed bool) {
+	for i, depth := 0, 0; i < len(pattern); i++ {
+		switch c := pattern[i]; {
+		case c == '\\':
+			i++
+		case c == '{':
+			if depth++; depth == 1 {
+				marks = append(marks, i)
+			}
+		case c == ',' && depth == 1:
+			marks = append(marks, i)
+		case c == '}' && depth > 0:
+			if depth--; depth == 0 {
+				return append(marks, i), true
+			}
+		}
+	}
+	return marks, false
+}

@@ -1,0 +1,134 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+
+	"google.golang.org/grpc"
+
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/rpc"
+	"github.com/gdfs/gdfs/internal/wake"
+	"github.com/gdfs/gdfs/internal/yarn"
+	"github.com/gdfs/gdfs/proto/yarnpb"
+)
+
+// Master is the session of an application's master with the resource manager. It remembers what it has been told,
+// and says it again to a new leader. It is safe for concurrent use.
+type Master struct {
+	applications *Applications
+	attempt      yarn.AttemptID
+
+	mu     sync.Mutex
+	outbox *wake.Queue[*yarnpb.MasterUpdate] // of the current connection
+	asks   map[askKey]*yarnpb.Ask
+	held   map[string]bool
+	status *yarnpb.Status
+}
+
+type askKey struct {
+	priority      int32
+	memory, cores int64
+	location      string
+}
+
+// NewMaster returns the session of the master in whose container this process runs. Call Run to connect it.
+func (a *Applications) NewMaster() (*Master, error) {
+	container, err := yarn.ParseContainer(os.Getenv(yarn.ContainerVariable))
+	if err != nil {
+		return nil, fmt.Errorf("a master must run in a container, with $%s set: %w", yarn.ContainerVariable, err)
+	}
+	return &Master{
+		applications: a, attempt: container.Attempt,
+		outbox: wake.NewQueue[*yarnpb.MasterUpdate](), asks: map[askKey]*yarnpb.Ask{}, held: map[string]bool{},
+	}, nil
+}
+
+// Attempt says which of the application's masters this is, from 1.
+func (m *Master) Attempt() int { return int(m.attempt.Number) }
+
+// Run passes each allocation to handle, until ctx ends or this master has been replaced.
+func (m *Master) Run(ctx context.Context, handle func(*yarnpb.Allocation)) error {
+	return m.applications.managers.Stay(ctx, func(ctx context.Context, conn *grpc.ClientConn) error {
+		stream, err := yarnpb.NewMastersClient(conn).Allocate(ctx)
+		if err != nil {
+			return err
+		}
+		return rpc.Duplex(ctx, stream.Recv, func(allocation *yarnpb.Allocation) error {
+			m.note(allocation)
+			handle(allocation)
+			return nil
+		}, rpc.Forward(m.reconnect(), stream.Send))
+	})
+}
+
+func (m *Master) reconnect() *wake.Queue[*yarnpb.MasterUpdate] {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.outbox = wake.NewQueue[*yarnpb.MasterUpdate]()
+	m.outbox.Push(&yarnpb.MasterUpdate{
+		Attempt: m.attempt.String(), Held: slices.Collect(maps.Keys(m.held)), Asks: slices.Collect(maps.Values(m.asks)), Status: m.status,
+	})
+	return m.outbox
+}
+
+func (m *Master) note(allocation *yarnpb.Allocation) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, grant := range allocation.Granted {
+		m.held[grant.Container.Id] = true
+	}
+	for _, exit := range allocation.Exited {
+		delete(m.held, exit.Container)
+	}
+}
+
+// Ask sets how many more containers are wanted. Ask again after a grant: one that crosses an ask is surplus, to be released.
+func (m *Master) Ask(asks ...*yarnpb.Ask) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, ask := range asks {
+		m.asks[askKey{ask.Priority, ask.Size.GetMemoryMb(), ask.Size.GetVcores(), ask.Location}] = ask
+	}
+	m.outbox.Push(&yarnpb.MasterUpdate{Asks: asks})
+}
+
+// Release gives a container back, and stops it if it runs.
+func (m *Master) Release(container string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.held, container)
+	m.outbox.Push(&yarnpb.MasterUpdate{Release: []string{container}})
+}
+
+// SetStatus tells the application's watchers how it is going.
+func (m *Master) SetStatus(status *yarnpb.Status) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.status = status
+	m.outbox.Push(&yarnpb.MasterUpdate{Status: status})
+}
+
+// Start has a granted container's node run it. Its exit comes as an allocation.
+func (m *Master) Start(ctx context.Context, grant *yarnpb.Grant, launch *yarnpb.Launch) error {
+	conn, err := rpc.Dial(grant.Container.Node)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_, err = yarnpb.NewContainersClient(conn).Start(ctx, &yarnpb.StartRequest{Grant: grant, Launch: launch})
+	return fault.FromGRPC(err)
+}
+
+// Finish ends the application, and with it all its containers, this one too.
+func (m *Master) Finish(ctx context.Context, succeeded bool, status *yarnpb.Status) error {
+	request := &yarnpb.FinishRequest{Attempt: m.attempt.String(), Succeeded: succeeded, Status: status}
+	return m.applications.managers.Stay(ctx, func(ctx context.Context, conn *grpc.ClientConn) error {
+		_, err := yarnpb.NewMastersClient(conn).Finish(ctx, request)
+		return err
+	})
+}

@@ -1,0 +1,71 @@
+package datanode
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"syscall"
+
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/port"
+	"github.com/gdfs/gdfs/internal/transfer"
+	"github.com/gdfs/gdfs/proto/hadooppb"
+)
+
+// serve returns a loop that answers the operations of each connection, one after another.
+func (d *datanode) serve(listener net.Listener) func(context.Context) error {
+	return func(ctx context.Context) error {
+		port.Accept(ctx, listener, d.Log, func(raw net.Conn) bool {
+			conn := transfer.NewConn(raw)
+			for conn.Await(transfer.IdleTimeout) == nil {
+				if err := d.operate(ctx, conn); err != nil {
+					if ctx.Err() == nil && !hungUp(err) {
+						d.Log.Warn("an operation failed", "peer", conn.RemoteAddr(), "error", err)
+					}
+					break
+				}
+			}
+			return false
+		})
+		return nil
+	}
+}
+
+// hungUp is routine: it is how a reader seeks and a writer gives up.
+func hungUp(err error) bool {
+	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
+}
+
+func (d *datanode) operate(ctx context.Context, conn *transfer.Conn) error {
+	op, err := conn.ReceiveOp()
+	if err != nil {
+		return err
+	}
+	switch op {
+	case transfer.OpWrite:
+		return d.write(ctx, conn)
+	case transfer.OpRead, transfer.OpLocal:
+		return d.read(conn, op)
+	default:
+		err := fault.Unsupported.Errorf("operation %d is not supported", op)
+		return errors.Join(err, conn.Send(transfer.Reply(err)))
+	}
+}
+
+func (d *datanode) read(conn *transfer.Conn, op transfer.Op) error {
+	var request hadooppb.ReadBlock
+	if err := conn.Receive(&request); err != nil {
+		return err
+	}
+	block := request.Header.Base.Block
+	replica, err := d.store.Open(block.GetId(), block.GetStamp())
+	if err != nil {
+		return conn.Send(transfer.Reply(err))
+	}
+	defer replica.Close()
+	if op == transfer.OpLocal {
+		return conn.PassReplica(replica)
+	}
+	return conn.SendReplica(replica, &request)
+}

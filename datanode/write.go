@@ -1,0 +1,134 @@
+package datanode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/gdfs/gdfs/datanode/internal/replica"
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/transfer"
+	"github.com/gdfs/gdfs/proto/hadooppb"
+)
+
+// stage is this datanode's place in a pipeline. One goroutine takes packets, passes them on and stores them;
+// another acknowledges each once it is stored here and acknowledged from further down.
+type stage struct {
+	upstream   *transfer.Conn
+	downstream *transfer.Pipeline // nil at the end of the pipeline
+	nodes      int                // this one and those after it
+	replica    *replica.Writer
+}
+
+// receipt is what became of a packet here.
+type receipt struct {
+	sequence int64
+	err      error
+}
+
+func (d *datanode) write(ctx context.Context, conn *transfer.Conn) (err error) {
+	var request hadooppb.WriteBlock
+	if err := conn.Receive(&request); err != nil {
+		return err
+	}
+	s := &stage{upstream: conn, nodes: 1 + len(request.Targets)}
+	if s.replica, err = d.createReplica(&request); err != nil {
+		return errors.Join(err, conn.Send(transfer.SetupReply(err)))
+	}
+	defer func() { err = errors.Join(err, s.replica.Close()) }()
+	if s.nodes > 1 {
+		if s.downstream, err = d.dialer.OpenPipeline(ctx, &request); err != nil {
+			return errors.Join(err, conn.Send(transfer.SetupReply(err)))
+		}
+		defer func() {
+			if err == nil {
+				s.downstream.Finish()
+			} else {
+				s.downstream.Abort()
+			}
+		}()
+	}
+	if err := conn.Send(transfer.SetupReply(nil)); err != nil {
+		return err
+	}
+	receipts, acknowledged := make(chan receipt, 256), make(chan error)
+	go func() { acknowledged <- s.acknowledge(receipts) }()
+	err = s.receive(receipts)
+	close(receipts)
+	if ackErr := <-acknowledged; ackErr != nil {
+		return ackErr
+	}
+	return err
+}
+
+func (d *datanode) createReplica(request *hadooppb.WriteBlock) (*replica.Writer, error) {
+	if request.GetStage() != hadooppb.WriteBlock_CREATE {
+		return nil, fault.Unsupported.Errorf("a pipeline of stage %v is not supported", request.GetStage())
+	}
+	if err := transfer.CheckKind(request.Checksum); err != nil {
+		return nil, err
+	}
+	block := request.Header.Base.Block
+	return d.store.Create(block.GetId(), block.GetStamp())
+}
+
+func (s *stage) receive(receipts chan<- receipt) error {
+	buf := transfer.GetBuffer()
+	defer transfer.PutBuffer(buf)
+	for {
+		// A writer may have nothing to say for hours. TCP's keep-alive finds one that has vanished.
+		if err := s.upstream.Await(0); err != nil {
+			return io.ErrUnexpectedEOF
+		}
+		packet, err := s.upstream.ReceivePacket(buf)
+		if err != nil {
+			return err
+		}
+		err = s.store(packet)
+		receipts <- receipt{packet.Sequence, err}
+		if err != nil || packet.Last {
+			return err
+		}
+	}
+}
+
+// store verifies a packet before passing it on, so that nobody further down is blamed for it.
+func (s *stage) store(packet transfer.Packet) error {
+	if _, err := transfer.Verify(packet.Sums, packet.Data, packet.Offset); err != nil {
+		return err
+	}
+	if s.downstream != nil {
+		if err := s.downstream.Send(packet); err != nil {
+			return err
+		}
+	}
+	if len(packet.Data) > 0 {
+		if err := s.replica.Append(packet.Offset, packet.Sums, packet.Data); err != nil {
+			return err
+		}
+	}
+	if packet.Last {
+		return s.replica.Finalize()
+	}
+	return nil
+}
+
+// acknowledge answers each receipt up to the first failure, and takes the rest in silence.
+func (s *stage) acknowledge(receipts <-chan receipt) (failure error) {
+	for r := range receipts {
+		if failure != nil {
+			continue
+		}
+		failure = r.err
+		// If passing the packet on has failed, the next node may have said why.
+		if _, sendFailed := errors.AsType[*transfer.NodeError](failure); s.downstream != nil && (failure == nil || sendFailed) {
+			failure = cmp.Or(s.downstream.AwaitAck(r.sequence), failure)
+		}
+		failure = cmp.Or(failure, s.upstream.Send(transfer.Ack(r.sequence, s.nodes, failure)))
+		if failure != nil {
+			s.upstream.Close() // ends receive
+		}
+	}
+	return failure
+}

@@ -1,0 +1,182 @@
+// Package transfer speaks Hadoop's data transfer protocol, the one way in which block data moves.
+//
+// A connection carries one operation at a time, and may be kept for another:
+//
+//	request   version (2 bytes, 28) | op (1) | delimited message
+//	reply     delimited OperationReply
+//	packet    4 + checksums + data (4 bytes) | header length (2) | PacketHeader | checksums | data
+//
+// A read is answered with packets, the last one empty. A write is followed by packets, each answered with a
+// delimited PipelineAck. There is one CRC32C for each 512 bytes. Integers are big-endian.
+package transfer
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protodelim"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/proto/fspb"
+	"github.com/gdfs/gdfs/proto/hadooppb"
+)
+
+// Op is an operation.
+type Op byte
+
+// The operations.
+const (
+	OpWrite Op = 80
+	OpRead  Op = 81
+	OpLocal Op = 120 // gdfs only, on a Unix socket: pass the replica's files
+)
+
+const (
+	version    = 28
+	maxMessage = 64 << 10
+	pool       = "gdfs" // Hadoop's block pool, of which there is one
+
+	// Timeout is how long one side waits for the other to move.
+	Timeout = time.Minute
+)
+
+// Conn is a connection to or from a datanode.
+type Conn struct {
+	net.Conn
+	in *bufio.Reader // small, so that packet data bypasses it
+}
+
+// NewConn wraps conn.
+func NewConn(conn net.Conn) *Conn { return &Conn{Conn: conn, in: bufio.NewReaderSize(conn, 4096)} }
+
+// Await waits for the other side's next byte. A patience of 0 is endless.
+func (c *Conn) Await(patience time.Duration) error {
+	var deadline time.Time
+	if patience > 0 {
+		deadline = time.Now().Add(patience)
+	}
+	if err := c.SetReadDeadline(deadline); err != nil {
+		return err
+	}
+	_, err := c.in.Peek(1)
+	return err
+}
+
+func (c *Conn) readFull(p []byte) error {
+	if err := c.SetReadDeadline(time.Now().Add(Timeout)); err != nil {
+		return err
+	}
+	_, err := io.ReadFull(c.in, p)
+	if err == io.EOF { // never the end of a file
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+func (c *Conn) write(parts ...[]byte) error {
+	if err := c.SetWriteDeadline(time.Now().Add(Timeout)); err != nil {
+		return err
+	}
+	buffers := net.Buffers(parts)
+	_, err := buffers.WriteTo(c.Conn)
+	return err
+}
+
+func delimited(prefix []byte, message proto.Message) ([]byte, error) {
+	buf := bytes.NewBuffer(prefix)
+	_, err := protodelim.MarshalTo(buf, message)
+	return buf.Bytes(), err
+}
+
+// Send writes a delimited message.
+func (c *Conn) Send(message proto.Message) error { return c.sendAfter(nil, message) }
+
+func (c *Conn) sendAfter(prefix []byte, message proto.Message) error {
+	encoded, err := delimited(prefix, message)
+	if err != nil {
+		return err
+	}
+	return c.write(encoded)
+}
+
+// Receive reads a delimited message.
+func (c *Conn) Receive(message proto.Message) error {
+	if err := c.SetReadDeadline(time.Now().Add(Timeout)); err != nil {
+		return err
+	}
+	err := protodelim.UnmarshalOptions{MaxSize: maxMessage}.UnmarshalFrom(c.in, message)
+	if err == io.EOF {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+func (c *Conn) sendRequest(op Op, message proto.Message) error {
+	return c.sendAfter([]byte{0, version, byte(op)}, message)
+}
+
+// ReceiveOp reads the start of a request. Its message follows.
+func (c *Conn) ReceiveOp() (Op, error) {
+	var head [3]byte
+	if err := c.readFull(head[:]); err != nil {
+		return 0, err
+	}
+	if v := binary.BigEndian.Uint16(head[:]); v != version {
+		return 0, fault.Unsupported.Errorf("version %d of the data transfer protocol is not supported; use %d", v, version)
+	}
+	return Op(head[2]), nil
+}
+
+// Reply returns the answer to a request that succeeded, or that failed with err.
+func Reply(err error) *hadooppb.OperationReply {
+	// Some clients hang on a reply of under four bytes, so the link is sent even when it is empty.
+	reply := &hadooppb.OperationReply{Status: StatusOf(err).Enum(), FirstBadLink: new("")}
+	if err != nil {
+		reply.Message = new(err.Error())
+	}
+	return reply
+}
+
+var statuses = map[fault.Kind]hadooppb.Status{
+	fault.Corrupt:     hadooppb.Status_ERROR_CHECKSUM,
+	fault.Invalid:     hadooppb.Status_ERROR_INVALID,
+	fault.Exist:       hadooppb.Status_ERROR_EXISTS,
+	fault.Unsupported: hadooppb.Status_ERROR_UNSUPPORTED,
+}
+
+// StatusOf returns the status that stands for err.
+func StatusOf(err error) hadooppb.Status {
+	if err == nil {
+		return hadooppb.Status_SUCCESS
+	}
+	if status, listed := statuses[fault.KindOf(err)]; listed {
+		return status
+	}
+	return hadooppb.Status_ERROR
+}
+
+func errorOf(status hadooppb.Status, message string) error {
+	if status == hadooppb.Status_SUCCESS {
+		return nil
+	}
+	if message == "" {
+		message = fmt.Sprintf("status %v", status)
+	}
+	for kind, listed := range statuses {
+		if listed == status {
+			return kind.Errorf("%s", message)
+		}
+	}
+	return fault.Other.Errorf("%s", message)
+}
+
+func header(block *fspb.Block) *hadooppb.OperationHeader {
+	extended := &hadooppb.ExtendedBlock{Pool: new(pool), Id: &block.Id, Stamp: &block.Stamp}
+	return &hadooppb.OperationHeader{Base: &hadooppb.BaseHeader{Block: extended}, Client: new("gdfs")}
+}

@@ -1,0 +1,106 @@
+package transfer
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+)
+
+const (
+	// IdleTimeout is how long a datanode waits for the next operation on a connection.
+	IdleTimeout = 10 * time.Second
+
+	maxIdle     = 32 // connections kept for one address
+	dialTimeout = 3 * time.Second
+)
+
+// Dialer reaches datanodes, and keeps connections between operations. The zero value is ready to use.
+type Dialer struct {
+	mu     sync.Mutex
+	idle   map[string][]*Conn
+	closed bool
+}
+
+// Close drops the idle connections.
+func (d *Dialer) Close() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, conns := range d.idle {
+		for _, conn := range conns {
+			conn.Close()
+		}
+	}
+	d.idle, d.closed = nil, true
+}
+
+func (d *Dialer) takeIdle(address string) *Conn {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	conns := d.idle[address]
+	if len(conns) == 0 {
+		return nil
+	}
+	d.idle[address] = conns[:len(conns)-1]
+	return conns[len(conns)-1]
+}
+
+// operation is a connection on loan. It breaks when the context of its request ends.
+type operation struct {
+	*Conn
+	dialer  *Dialer
+	address string
+	unwatch func() bool
+}
+
+// request starts an operation. receive reads the reply.
+func (d *Dialer) request(ctx context.Context, network, address string, op Op, message proto.Message, receive func(*Conn) error) (*operation, error) {
+	for {
+		conn := d.takeIdle(address)
+		reused := conn != nil
+		if !reused {
+			fresh, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			conn = NewConn(fresh)
+		}
+		o := &operation{Conn: conn, dialer: d, address: address, unwatch: context.AfterFunc(ctx, func() { conn.Close() })}
+		err := conn.sendRequest(op, message)
+		if err == nil {
+			err = receive(conn)
+		}
+		if err == nil {
+			return o, nil
+		}
+		o.abort()
+		if !reused || ctx.Err() != nil || errors.Is(err, os.ErrDeadlineExceeded) {
+			return nil, err
+		}
+		// The datanode had closed the idle connection.
+	}
+}
+
+func (o *operation) abort() {
+	o.unwatch()
+	o.Close()
+}
+
+// finish keeps the connection, whose operation has run to its end.
+func (o *operation) finish() {
+	d := o.dialer
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !o.unwatch() || d.closed || len(d.idle[o.address]) >= maxIdle {
+		o.Close()
+		return
+	}
+	if d.idle == nil {
+		d.idle = map[string][]*Conn{}
+	}
+	d.idle[o.address] = append(d.idle[o.address], o.Conn)
+}

@@ -1,0 +1,42 @@
+package namenode
+
+import (
+	"os/user"
+	"slices"
+
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/proto/fspb"
+)
+
+// maxNameLength bounds the names of users and clients, which enter the log with every command.
+const maxNameLength = 255
+
+// identify judges who is calling. As in Hadoop, a user's groups are those of that account on the namenode's host,
+// and the account that runs the namenode is the superuser.
+func (n *namenode) identify(name, client string) (*fspb.Caller, error) {
+	if name == "" || client == "" || len(name) > maxNameLength || len(client) > maxNameLength {
+		return nil, fault.Invalid.Errorf("a call must name its user and its client, in at most %d bytes each", maxNameLength)
+	}
+	caller := &fspb.Caller{User: name, Client: client, Superuser: name == conf.Account()}
+	if !caller.Superuser {
+		caller.Groups = groupsOf(name)
+		caller.Superuser = slices.Contains(caller.Groups, conf.Supergroup.Get(n.Settings))
+	}
+	return caller, nil
+}
+
+// groupsOf returns none for a user whom the host does not know.
+func groupsOf(name string) (groups []string) {
+	account, err := user.Lookup(name)
+	if err != nil {
+		return nil
+	}
+	ids, _ := account.GroupIds()
+	for _, id := range ids {
+		if group, err := user.LookupGroupId(id); err == nil {
+			groups = append(groups, group.Name)
+		}
+	}
+	return groups
+}

@@ -1,0 +1,80 @@
+package namespace
+
+import (
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/proto/fspb"
+)
+
+// freeStep bounds the work of one FreeGarbage command, and so how long it holds up other calls.
+const freeStep = 1000
+
+// delete unlinks at once, whatever the size of the tree. FreeGarbage does the rest.
+func (t Tree) delete(r *fspb.DeleteRequest) error {
+	at, err := t.find(r.Path)
+	if err != nil {
+		return err
+	}
+	if err := t.mayUnlink(at); err != nil {
+		return err
+	}
+	if at.node.Directory {
+		if !r.Recursive && !t.isEmpty(at.node) {
+			return fault.NotEmpty
+		}
+		if err := t.mayEmpty(at.node); err != nil {
+			return err
+		}
+	}
+	t.unlink(at.dir, at.node)
+	t.discard(at.node)
+	return nil
+}
+
+// discard makes garbage of an inode that no entry points to.
+func (t Tree) discard(n *inode) {
+	n.Parent = 0
+	t.save(n)
+	t.tx.Put(key(garbagePrefix, n.id), nil)
+}
+
+// HasGarbage reports whether a FreeGarbage command has anything to do.
+func (t Tree) HasGarbage() bool { return len(t.tx.Keys(garbagePrefix, 1)) > 0 }
+
+func (t Tree) freeGarbage(result *fspb.Result) {
+	budget := freeStep
+	for _, id := range t.tx.Keys(garbagePrefix, budget) {
+		n := t.inode(decodeID(id))
+		if n == nil {
+			return // damage, which has stopped the member
+		}
+		prefix := key(extentPrefix, n.id)
+		if n.Directory {
+			prefix = key(entryPrefix, n.id)
+		}
+		parts := t.tx.Keys(prefix, budget)
+		for _, part := range parts {
+			if value := t.tx.Get(prefix + part); n.Directory {
+				t.tx.Put(key(garbagePrefix, decodeID(value)), nil)
+			} else {
+				t.freeBlock(decodeID(value), result)
+			}
+			t.tx.Delete(prefix + part)
+		}
+		if len(parts) == budget {
+			return
+		}
+		if n.Writer != nil {
+			t.release(n, result)
+		}
+		t.tx.Delete(key(inodePrefix, n.id))
+		t.tx.Delete(key(garbagePrefix, n.id))
+		if budget -= 1 + len(parts); budget == 0 {
+			return
+		}
+	}
+}
+
+func (t Tree) freeBlock(id uint64, result *fspb.Result) {
+	t.tx.Delete(key(blockPrefix, id))
+	result.Freed = append(result.Freed, id)
+}

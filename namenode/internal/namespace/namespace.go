@@ -1,0 +1,88 @@
+// Package namespace is the file system's tree and block records, as a deterministic state machine.
+//
+// Nothing is held in the heap. The keys, with integers as 8 big-endian bytes, are:
+//
+//	c                  Counters
+//	i inode            Inode
+//	e parent name      the child's inode id, and 1 if it is a directory or else 0
+//	f inode offset     the id of the file's block that starts there
+//	b block            BlockRecord
+//	l inode            the client that has the file open
+//	g inode            nothing: the inode is deleted, and waits to be freed
+//	t last             first: a range of the sequence that an earlier term issued
+//
+// Every permission is checked here, so all front doors refuse alike.
+package namespace
+
+import (
+	"encoding/binary"
+
+	"github.com/gdfs/gdfs/internal/replicated"
+	"github.com/gdfs/gdfs/proto/fspb"
+)
+
+const (
+	countersKey   = "c"
+	inodePrefix   = "i"
+	entryPrefix   = "e"
+	extentPrefix  = "f"
+	blockPrefix   = "b"
+	leasePrefix   = "l"
+	garbagePrefix = "g"
+	termPrefix    = "t"
+
+	rootID = 1
+)
+
+func encodeID(id uint64) []byte { return binary.BigEndian.AppendUint64(make([]byte, 0, 9), id) }
+
+func decodeID[T string | []byte](b T) uint64 { return binary.BigEndian.Uint64([]byte(b[:8])) }
+
+func key(prefix string, id uint64) string { return prefix + string(encodeID(id)) }
+
+// Tree is the namespace as one caller sees it during one read or command.
+type Tree struct {
+	tx     *replicated.Tx
+	caller *fspb.Caller
+}
+
+// Open returns the tree in tx. The namenode's own reads, which check no permission, may pass a nil caller.
+func Open(tx *replicated.Tx, caller *fspb.Caller) Tree { return Tree{tx, caller} }
+
+// Apply is the replicated.Machine. It takes an fspb.Command that has passed Check, and returns an fspb.Result.
+func Apply(tx *replicated.Tx, encoded []byte) ([]byte, error) {
+	var command fspb.Command
+	if !tx.Decode(encoded, &command) {
+		return nil, nil
+	}
+	t, result := Open(tx, command.Caller), new(fspb.Result)
+	var err error
+	switch c := command.Change.(type) {
+	case *fspb.Command_BeginTerm:
+		t.beginTerm(c.BeginTerm)
+	case *fspb.Command_FreeGarbage:
+		t.freeGarbage(result)
+	case *fspb.Command_Mkdir:
+		err = t.mkdir(c.Mkdir, result)
+	case *fspb.Command_Create:
+		err = t.create(c.Create, result)
+	case *fspb.Command_AddBlock:
+		err = t.addBlock(c.AddBlock, result)
+	case *fspb.Command_Complete:
+		err = t.complete(c.Complete, result)
+	case *fspb.Command_Abandon:
+		t.abandon(c.Abandon, result)
+	case *fspb.Command_Rename:
+		err = t.rename(c.Rename)
+	case *fspb.Command_Delete:
+		err = t.delete(c.Delete)
+	case *fspb.Command_SetAttributes:
+		err = t.setAttributes(c.SetAttributes)
+	default:
+		tx.Fail(replicated.ErrUnknownCommand)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return tx.Encode(result), nil
+}

@@ -1,0 +1,142 @@
+package namenode
+
+import (
+	"crypto/rand"
+	"slices"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/replicated"
+	"github.com/gdfs/gdfs/internal/wake"
+	"github.com/gdfs/gdfs/namenode/internal/namespace"
+	"github.com/gdfs/gdfs/proto/fspb"
+)
+
+// leader is a namenode during one term of leadership.
+type leader struct {
+	*namenode
+	term     *replicated.Term
+	changed  wake.Signal         // fires after each command, which may have made garbage
+	suspects *wake.Queue[uint64] // blocks whose replicas may no longer be needed
+	heard    sync.Map            // the clients that have called since the last look at the leases
+}
+
+// lead starts the duties of a term.
+func (n *namenode) lead(term *replicated.Term) error {
+	l := &leader{namenode: n, term: term, suspects: wake.NewQueue[uint64]()}
+	begin := &fspb.BeginTerm{Cluster: "CID-" + rand.Text(), Owner: conf.Account(), Group: conf.Supergroup.Get(n.Settings)}
+	if _, err := l.apply(replicated.CallID{}, &fspb.Command{Change: &fspb.Command_BeginTerm{BeginTerm: begin}}); err != nil {
+		return err
+	}
+	n.leader.Store(l)
+	term.Go(l.freeGarbage)
+	term.Go(l.deleteFreedReplicas)
+	term.Go(l.expireLeases)
+	return nil
+}
+
+func (l *leader) apply(call replicated.CallID, command *fspb.Command) (*fspb.Result, error) {
+	if err := namespace.Check(command); err != nil {
+		return nil, err
+	}
+	encoded, err := l.term.Apply(call, command)
+	if err != nil {
+		return nil, err
+	}
+	result := new(fspb.Result)
+	if err := proto.Unmarshal(encoded, result); err != nil {
+		return nil, err
+	}
+	l.suspect(result.Freed...)
+	l.changed.Broadcast()
+	return result, nil
+}
+
+// garbageDelay lets many deletes share one command.
+const garbageDelay = 50 * time.Millisecond
+
+func (l *leader) freeGarbage() error {
+	ctx := l.term.Context()
+	for ctx.Err() == nil {
+		changed := l.changed.Next()
+		hasGarbage, err := view(l.namenode, namespace.Tree.HasGarbage)
+		if hasGarbage {
+			_, err = l.apply(replicated.CallID{}, &fspb.Command{Change: &fspb.Command_FreeGarbage{FreeGarbage: &fspb.FreeGarbage{}}})
+		}
+		if err != nil {
+			return err
+		}
+		if !hasGarbage {
+			select {
+			case <-changed:
+				wake.Sleep(ctx, garbageDelay)
+			case <-ctx.Done():
+			}
+		}
+	}
+	return nil
+}
+
+func (l *leader) suspect(blocks ...uint64) {
+	if l.term.Context().Err() == nil {
+		l.suspects.Push(blocks...)
+	}
+}
+
+// deleteFreedReplicas looks at each block that is freed or reported, and once at all that were reported before
+// this term, since the last leader's orders may have been lost with it.
+func (l *leader) deleteFreedReplicas() error {
+	ctx := l.term.Context()
+	for suspects := l.blocks.IDs(); ctx.Err() == nil; suspects = l.suspects.Take(ctx) {
+		for batch := range slices.Chunk(suspects, 1000) {
+			var freed []uint64
+			cluster, err := view(l.namenode, func(tree namespace.Tree) string {
+				freed = slices.DeleteFunc(batch, func(block uint64) bool { return !tree.Freed(block) })
+				return tree.Cluster()
+			})
+			if err != nil {
+				return err
+			}
+			l.blocks.OrderDelete(cluster, l.term.Number, freed)
+		}
+		wake.Sleep(ctx, garbageDelay)
+	}
+	return nil
+}
+
+// leaseRounds is how many looks in a row must find a client silent. Counting them, and not time,
+// means that no lease expires because the namenode was paused or its clock was set.
+const leaseRounds = 6
+
+// expireLeases gives up the open files of clients that have gone.
+func (l *leader) expireLeases() error {
+	silent := map[string]int{}
+	for wake.Sleep(l.term.Context(), conf.LeaseLimit.Get(l.Settings)/leaseRounds) {
+		open, err := view(l.namenode, namespace.Tree.OpenFiles)
+		if err != nil {
+			return err
+		}
+		stillSilent := map[string]int{}
+		for client, files := range open {
+			if _, heard := l.heard.Load(client); heard {
+				continue
+			}
+			if stillSilent[client] = silent[client] + 1; stillSilent[client] < leaseRounds {
+				continue
+			}
+			l.Log.Info("closing the files of a silent client", "client", client, "files", len(files))
+			for _, file := range files {
+				abandon := &fspb.Command_Abandon{Abandon: &fspb.AbandonRequest{File: file}}
+				if _, err := l.apply(replicated.CallID{}, &fspb.Command{Caller: &fspb.Caller{Client: client}, Change: abandon}); err != nil {
+					return err
+				}
+			}
+		}
+		silent = stillSilent
+		l.heard.Clear()
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+// Package namenode serves the file system's namespace, and knows where the blocks are.
+//
+// The rules live in three layers. Package namespace is the replicated state machine. Package blocks is what
+// datanodes have reported. The leader (leader.go, operations.go) joins the two. A front door (calls.go) only translates.
+package namenode
+
+import (
+	"context"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/daemon"
+	"github.com/gdfs/gdfs/internal/port"
+	"github.com/gdfs/gdfs/internal/replicated"
+	"github.com/gdfs/gdfs/internal/web"
+	"github.com/gdfs/gdfs/namenode/internal/blocks"
+	"github.com/gdfs/gdfs/namenode/internal/namespace"
+	"github.com/gdfs/gdfs/proto/fspb"
+)
+
+// format is the version of all that a namenode stores.
+const format = 1
+
+type namenode struct {
+	daemon.Config
+	started time.Time
+	group   *replicated.Group
+	blocks  *blocks.Map
+	leader  atomic.Pointer[leader] // of the latest term, which may have ended
+}
+
+// Run is a daemon.Main.
+func Run(ctx context.Context, config daemon.Config) error {
+	members, err := conf.Namenodes(config.Settings)
+	if err != nil {
+		return err
+	}
+	if members, err = conf.CheckMember(members, config.Advertised.Service); err != nil {
+		return err
+	}
+	n := &namenode{Config: config, started: time.Now(), blocks: blocks.NewMap()}
+	ports := daemon.NewPorts(config)
+	n.group, err = replicated.Open(replicated.Config{
+		Dir: config.Dir, Kind: "namenode", Format: format, Address: config.Advertised.Service, Members: members,
+		Machine: namespace.Apply, Lead: n.lead, Raft: ports.Mux.Listener(port.Raft), Server: ports.GRPC, Log: config.Log,
+	})
+	if err != nil {
+		return err
+	}
+	fspb.RegisterNamenodeServer(ports.GRPC, callService{n: n})
+	fspb.RegisterDatanodesServer(ports.GRPC, datanodeService{n: n})
+	ports.Web.HandleFunc("GET /{$}", n.showStatus)
+	return ports.Serve(ctx, n.group.Run, config.ReadyWhen(n.group.Ready()))
+}
+
+// leading returns the leader if that is this member, and otherwise an error that says where to go.
+func (n *namenode) leading(ctx context.Context) (*leader, error) {
+	if _, err := n.group.Leading(ctx); err != nil {
+		return nil, err
+	}
+	return n.leader.Load(), nil
+}
+
+// view reads this member's namespace, which may lag.
+func view[T any](n *namenode, read func(namespace.Tree) T) (result T, err error) {
+	err = n.group.View(func(tx *replicated.Tx) error {
+		result = read(namespace.Open(tx, nil))
+		return nil
+	})
+	return result, err
+}
+
+func (n *namenode) showStatus(w http.ResponseWriter, _ *http.Request) {
+	cluster, _ := view(n, namespace.Tree.Cluster) // a failure ends the daemon
+	var facts web.Table
+	facts.Add("Cluster", cluster)
+	facts.Add("Role", n.group.Role())
+	facts.Add("Started", n.started.Format(time.DateTime))
+	datanodes := web.Table{Title: "Datanodes", Columns: []string{"Address", "State", "Bytes free"}}
+	for _, node := range n.blocks.Nodes() {
+		state := "down"
+		if node.Attached {
+			state = "up"
+		}
+		datanodes.Add(web.Cell{Text: node.Address, URL: "http://" + node.WebAddress}, state, node.FreeBytes)
+	}
+	web.Page{Title: "NameNode " + n.Advertised.Service, Tables: []web.Table{facts, datanodes}}.Write(w)
+}

@@ -1,0 +1,89 @@
+package nodemanager
+
+import (
+	"context"
+	"sync"
+
+	"google.golang.org/grpc"
+
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/rpc"
+	"github.com/gdfs/gdfs/internal/wake"
+	"github.com/gdfs/gdfs/internal/yarn"
+	"github.com/gdfs/gdfs/proto/yarnpb"
+)
+
+// stayAttached keeps a session with the leading resource manager. Containers run on between sessions.
+func (m *manager) stayAttached(ctx context.Context) error {
+	addresses, err := conf.Managers(m.Settings)
+	if err != nil {
+		return err
+	}
+	managers, err := rpc.NewGroup(rpc.GroupConfig{Addresses: addresses})
+	if err != nil {
+		return err
+	}
+	defer managers.Close()
+	ready := sync.OnceFunc(m.Ready)
+	m.Log.Info("looking for the resource manager", "addresses", addresses)
+	err = managers.Stay(ctx, func(ctx context.Context, conn *grpc.ClientConn) error {
+		stream, err := yarnpb.NewNodesClient(conn).Attach(ctx)
+		if err != nil {
+			return err
+		}
+		hello, exits := m.beginSession()
+		_ = stream.Send(hello) // Recv has any error
+		return rpc.Duplex(ctx, stream.Recv, func(order *yarnpb.NodeOrder) error {
+			m.obey(order)
+			if order.GrantKey != nil {
+				m.Log.Info("attached", "resourcemanager", conn.Target())
+				ready()
+			}
+			return nil
+		}, rpc.Drain(exits, func(exited []*yarnpb.Exit) error { return stream.Send(&yarnpb.NodeUpdate{Exited: exited}) }))
+	})
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// beginSession describes the node in full, since anything said to the last leader may have been lost with it.
+// Nothing can start between that description and the new session's key.
+func (m *manager) beginSession() (*yarnpb.NodeUpdate, *wake.Queue[*yarnpb.Exit]) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.grantKey, m.exits = nil, wake.NewQueue[*yarnpb.Exit]()
+	hello := &yarnpb.NodeUpdate{Node: m.self}
+	for id, app := range m.apps {
+		hello.Applications = append(hello.Applications, id.String())
+		for _, c := range app.containers {
+			hello.Running = append(hello.Running, c.Container)
+		}
+		for _, exit := range app.exits {
+			hello.Exited = append(hello.Exited, exit)
+		}
+	}
+	return hello, m.exits
+}
+
+func (m *manager) obey(order *yarnpb.NodeOrder) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if order.GrantKey != nil {
+		m.grantKey = order.GrantKey
+	}
+	for _, request := range order.Start {
+		if err := m.start(request); err != nil {
+			m.exits.Push(&yarnpb.Exit{Container: request.Grant.GetContainer().GetId(), Status: yarn.ExitNotStarted, Diagnostics: err.Error()})
+		}
+	}
+	for _, exit := range order.Stop {
+		m.stop(exit)
+	}
+	for _, name := range order.Ended {
+		if id, err := yarn.ParseApplication(name); err == nil {
+			m.end(id)
+		}
+	}
+}

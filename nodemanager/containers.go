@@ -1,0 +1,136 @@
+package nodemanager
+
+import (
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/yarn"
+	"github.com/gdfs/gdfs/proto/yarnpb"
+)
+
+// application is what a node has of one. It is guarded by the manager's lock.
+type application struct {
+	id         yarn.ApplicationID
+	dir        string
+	containers map[string]*container
+	exits      map[string]*yarnpb.Exit // kept for the next leader, and so that no container starts twice
+	running    sync.WaitGroup
+}
+
+type container struct {
+	*yarnpb.Container
+	app     *application
+	launch  *yarnpb.Launch
+	cancel  context.CancelFunc
+	stopped *yarnpb.Exit // what to report, if it was told to stop
+}
+
+// containerService is the front door for application masters.
+type containerService struct {
+	yarnpb.UnimplementedContainersServer
+	m *manager
+}
+
+func (s containerService) Start(_ context.Context, request *yarnpb.StartRequest) (*yarnpb.StartReply, error) {
+	s.m.mu.Lock()
+	defer s.m.mu.Unlock()
+	return &yarnpb.StartReply{}, s.m.start(request)
+}
+
+// applicationOf returns the application of a container, or nil if it has ended. The caller holds the lock, as for all below.
+func (m *manager) applicationOf(containerID string) *application {
+	parsed, err := yarn.ParseContainer(containerID)
+	id := parsed.Attempt.Application
+	if _, ended := m.ended[id]; err != nil || ended {
+		return nil
+	}
+	if m.apps[id] == nil {
+		m.apps[id] = &application{
+			id: id, dir: filepath.Join(m.Dir, "apps", id.String()), containers: map[string]*container{}, exits: map[string]*yarnpb.Exit{},
+		}
+	}
+	return m.apps[id]
+}
+
+// start returns at once; all that follows is reported as the container's exit. Repeating it does nothing.
+func (m *manager) start(request *yarnpb.StartRequest) error {
+	granted := request.Grant.GetContainer()
+	if m.grantKey == nil || !hmac.Equal(request.Grant.GetSignature(), yarn.Sign(m.grantKey, granted)) {
+		return fault.Superseded.Errorf("%s was not granted by the current resource manager", granted.GetId())
+	}
+	app := m.applicationOf(granted.Id)
+	switch {
+	case app == nil || app.exits[granted.Id] != nil:
+		return fault.Superseded.Errorf("%s has ended", granted.Id)
+	case app.containers[granted.Id] != nil:
+		return nil
+	case len(request.Launch.GetCommand()) == 0:
+		return fault.Invalid.Errorf("%s has no command", granted.Id)
+	}
+	for _, service := range m.services {
+		if data, uses := request.Launch.ServiceData[service.Name()]; uses {
+			service.Begin(app.id, app.dir, data)
+		}
+	}
+	ctx, cancel := context.WithCancel(m.life)
+	c := &container{Container: granted, app: app, launch: request.Launch, cancel: cancel}
+	app.containers[c.Id] = c
+	app.running.Add(1)
+	m.tasks.Go(func() {
+		defer app.running.Done()
+		defer cancel()
+		exit := m.run(ctx, c)
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		delete(app.containers, c.Id)
+		m.report(app, cmp.Or(c.stopped, exit))
+	})
+	return nil
+}
+
+func (m *manager) report(app *application, exit *yarnpb.Exit) {
+	if app != nil {
+		app.exits[exit.Container] = exit
+	}
+	m.exits.Push(exit)
+}
+
+// stop ends a container, or keeps it from ever starting.
+func (m *manager) stop(exit *yarnpb.Exit) {
+	switch app := m.applicationOf(exit.Container); {
+	case app != nil && app.containers[exit.Container] != nil:
+		c := app.containers[exit.Container]
+		c.stopped = exit
+		c.cancel()
+	case app == nil || app.exits[exit.Container] == nil:
+		m.report(app, exit)
+	}
+}
+
+// end stops an application's containers, and then removes its files.
+func (m *manager) end(id yarn.ApplicationID) {
+	app := m.apps[id]
+	if m.ended[id] = time.Now(); app == nil {
+		return
+	}
+	delete(m.apps, id)
+	for _, c := range app.containers {
+		c.cancel()
+	}
+	m.tasks.Go(func() {
+		app.running.Wait()
+		for _, service := range m.services {
+			service.End(id)
+		}
+		_ = os.Chtimes(filepath.Join(m.logDir, id.String()), time.Time{}, time.Now()) // retention counts from now, if it has logs
+		if err := os.RemoveAll(app.dir); err != nil {
+			m.Log.Warn("cannot remove an application's files", "error", err)
+		}
+	})
+}

@@ -1,0 +1,261 @@
+package resourcemanager
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gdfs/gdfs/client"
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/wake"
+	"github.com/gdfs/gdfs/internal/yarn"
+	"github.com/gdfs/gdfs/proto/yarnpb"
+	"github.com/gdfs/gdfs/resourcemanager/internal/scheduler"
+)
+
+const (
+	// recoveryPatience is how long a new leader waits for the node of a running master to attach.
+	recoveryPatience = 5 * time.Second
+
+	scratchPatience = 5 * time.Second
+)
+
+// application is guarded by the leader's lock. One goroutine, shepherd, takes it from state to state, and alone stores it.
+type application struct {
+	record  *yarnpb.Application // replaced, never changed
+	stored  bool
+	events  *wake.Queue[event]
+	changed wake.Signal // of anything in its report
+	version uint64
+
+	attempt       yarn.AttemptID // the only one that is listened to; its number is 0 when there is none
+	master        string         // that attempt's container, until it exits
+	session       *session
+	status        *yarnpb.Status
+	waiting       string
+	exits         map[string]*yarnpb.Exit // of that attempt, for a master that reconnects
+	lastContainer int64
+	nodes         map[string]bool // that may have its files
+}
+
+// event is news for the shepherd. One field is set.
+type event struct {
+	granted    *yarnpb.Grant
+	masterExit *yarnpb.Exit
+	verdict    *verdict
+}
+
+// verdict ends an application.
+type verdict struct {
+	state  yarnpb.State
+	status *yarnpb.Status
+}
+
+func (a *application) name() string { return a.record.Submission.Application }
+
+func (a *application) hasEnded() bool { return a.record.Final != yarnpb.State_STATE_UNKNOWN }
+
+func (a *application) touch() {
+	a.version++
+	a.changed.Broadcast()
+}
+
+func (a *application) setWaiting(why string) {
+	if a.waiting != why {
+		a.waiting = why
+		a.touch()
+	}
+}
+
+// admit starts to look after an application. The caller holds the lock.
+func (l *leader) admit(record *yarnpb.Application, stored bool) (*application, error) {
+	id, err := yarn.ParseApplication(record.Submission.Application)
+	if err != nil {
+		return nil, err
+	}
+	app := &application{
+		record: record, stored: stored, status: record.Status, events: wake.NewQueue[event](), version: l.term.Number << 32,
+		attempt: yarn.AttemptID{Application: id, Number: record.Attempt}, master: record.Master.GetId(),
+		exits: map[string]*yarnpb.Exit{}, nodes: map[string]bool{},
+	}
+	if app.hasEnded() {
+		l.ended[app.name()], l.endedInOrder = app, append(l.endedInOrder, app.name())
+		return app, nil
+	}
+	l.running[app.name()] = app
+	l.scheduler.AddApp(app.name())
+	l.term.Go(func() error { return l.shepherd(app) })
+	return app, nil
+}
+
+// save stores a change to the record, and shows it once that is done.
+func (l *leader) save(app *application, change func(*yarnpb.Application)) error {
+	record := proto.CloneOf(app.record)
+	change(record)
+	if err := l.store(&yarnpb.Command{Change: &yarnpb.Command_Put{Put: record}}); err != nil {
+		return err
+	}
+	defer l.lock()()
+	app.record, app.stored = record, true
+	app.touch()
+	return nil
+}
+
+func (l *leader) shepherd(app *application) error {
+	if !app.stored {
+		if err := l.save(app, func(*yarnpb.Application) {}); err != nil {
+			return err
+		}
+	}
+	if app.record.Master == nil {
+		l.beginAttempt(app)
+	} else {
+		defer time.AfterFunc(recoveryPatience, func() {
+			defer l.lock()()
+			l.checkMaster(app)
+		}).Stop()
+	}
+	for ctx := l.term.Context(); ctx.Err() == nil; {
+		for _, e := range app.events.Take(ctx) {
+			if e.masterExit != nil {
+				e.verdict = l.retry(app, e.masterExit)
+			}
+			if e.verdict != nil {
+				return l.end(app, e.verdict)
+			}
+			if e.granted != nil {
+				if err := l.launch(app, e.granted); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// checkMaster gives up on an earlier leader's master that no node has reported. The caller holds the lock.
+func (l *leader) checkMaster(app *application) {
+	if app.master != "" && l.containers[app.master] == nil {
+		l.exited(&yarnpb.Exit{Container: app.master, Status: yarn.ExitAborted, Diagnostics: "it was lost with its node manager"})
+	}
+}
+
+// endAttempt stops listening to the current master, and stops its containers. The caller holds the lock.
+func (l *leader) endAttempt(app *application, why string) {
+	for _, c := range l.containers {
+		if c.id.Attempt == app.attempt {
+			l.stop(c, why)
+		}
+	}
+	l.endSession(app, fault.Superseded.Errorf("%s", why))
+	app.attempt.Number, app.master, app.lastContainer = 0, "", 0
+	clear(app.exits)
+}
+
+func (l *leader) beginAttempt(app *application) {
+	defer l.lock()()
+	l.endAttempt(app, "its master has been replaced")
+	app.attempt.Number = app.record.Attempt + 1
+	l.scheduler.Ask(app.name(), scheduler.Kind{Size: resourceOf(app.record.Submission.MasterSize), Master: true}, 1)
+}
+
+// launch stores the attempt before it starts, so that no later leader gives its number to another.
+func (l *leader) launch(app *application, grant *yarnpb.Grant) error {
+	if err := l.save(app, func(r *yarnpb.Application) { r.Attempt, r.Master = r.Attempt+1, grant.Container }); err != nil {
+		return err
+	}
+	defer l.lock()()
+	if l.containers[grant.Container.Id] != nil { // or else its exit is among the events
+		start := &yarnpb.StartRequest{Grant: grant, Launch: app.record.Submission.Master}
+		l.nodes[grant.Container.Node].orders.Push(&yarnpb.NodeOrder{Start: []*yarnpb.StartRequest{start}})
+	}
+	return nil
+}
+
+// retry starts another attempt in place of a master that exited without a verdict, or gives the verdict itself.
+func (l *leader) retry(app *application, exit *yarnpb.Exit) *verdict {
+	l.Log.Warn("a master has exited", "container", exit.Container, "status", exit.Status, "diagnostics", exit.Diagnostics)
+	if app.record.Attempt < app.record.Submission.MaxAttempts {
+		l.beginAttempt(app)
+		return nil
+	}
+	return &verdict{yarnpb.State_FAILED, &yarnpb.Status{
+		Diagnostics: fmt.Sprintf("the application's master failed %d times; the last time, %s", app.record.Attempt, exit.Diagnostics),
+	}}
+}
+
+// end cleans up before it shows the verdict, so that whoever sees it finds nothing left over.
+func (l *leader) end(app *application, v *verdict) error {
+	unlock := l.lock()
+	l.endAttempt(app, "its application has ended")
+	l.scheduler.RemoveApp(app.name())
+	for address := range app.nodes {
+		if node := l.nodes[address]; node != nil {
+			node.orders.Push(&yarnpb.NodeOrder{Ended: []string{app.name()}})
+		}
+	}
+	status := &yarnpb.Status{
+		Progress: max(v.status.GetProgress(), app.status.GetProgress()), Diagnostics: v.status.GetDiagnostics(), Detail: v.status.GetDetail(),
+	}
+	if status.Detail == nil {
+		status.Detail = app.status.GetDetail()
+	}
+	unlock()
+	if err := l.removeScratch(app.record.Submission); err != nil {
+		l.Log.Warn("cannot remove an application's scratch directory", "application", app.name(), "error", err)
+	}
+	err := l.save(app, func(r *yarnpb.Application) {
+		r.Final, r.Status, r.FinishedMs, r.Submission.Master = v.state, status, time.Now().UnixMilli(), nil
+	})
+	if err != nil {
+		return err
+	}
+	l.Log.Info("an application has ended", "application", app.name(), "state", v.state)
+	return l.retire(app)
+}
+
+func (l *leader) removeScratch(submission *yarnpb.Submission) error {
+	if submission.Scratch == "" {
+		return nil
+	}
+	fsys, err := client.NewFS(client.Config{Settings: l.Settings, User: submission.User, Patient: true})
+	if err != nil {
+		return err
+	}
+	defer fsys.Close()
+	ctx, cancel := context.WithTimeout(l.term.Context(), scratchPatience)
+	defer cancel()
+	return fsys.WithContext(ctx).RemoveAll(submission.Scratch)
+}
+
+// retire moves an application to those that have ended, and forgets the oldest of them.
+func (l *leader) retire(app *application) error {
+	l.mu.Lock()
+	delete(l.running, app.name())
+	l.ended[app.name()], l.endedInOrder = app, append(l.endedInOrder, app.name())
+	surplus := max(0, len(l.endedInOrder)-conf.KeptApplications.Get(l.Settings))
+	forgotten := l.endedInOrder[:surplus]
+	l.endedInOrder = l.endedInOrder[surplus:]
+	for _, name := range forgotten {
+		delete(l.ended, name)
+	}
+	l.mu.Unlock()
+	for _, name := range forgotten {
+		if err := l.store(&yarnpb.Command{Change: &yarnpb.Command_Forget{Forget: name}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// find returns an application, running or ended. The caller holds the lock.
+func (l *leader) find(name string) (*application, error) {
+	if app := cmp.Or(l.running[name], l.ended[name]); app != nil {
+		return app, nil
+	}
+	return nil, fault.NotExist.Errorf("the resource manager does not know %s", name)
+}

@@ -1,0 +1,165 @@
+package resourcemanager
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/yarn"
+	"github.com/gdfs/gdfs/proto/yarnpb"
+)
+
+const (
+	// watchPatience is how long Watch holds a call when nothing changes.
+	watchPatience = time.Second
+
+	// nodePatience is how long after an election a leader without nodes expects them.
+	nodePatience = time.Second
+
+	// maxRecord bounds a submission and a status, each of which enters the log.
+	maxRecord = 256 << 10
+)
+
+// applicationService is the front door for clients.
+type applicationService struct {
+	yarnpb.UnimplementedApplicationsServer
+	m *manager
+}
+
+func (s applicationService) New(ctx context.Context, _ *yarnpb.NewRequest) (*yarnpb.NewReply, error) {
+	return asLeader(ctx, s.m, func(ctx context.Context, l *leader) (*yarnpb.NewReply, error) { return l.newApplication(ctx), nil })
+}
+
+func (s applicationService) Submit(ctx context.Context, submission *yarnpb.Submission) (*yarnpb.Report, error) {
+	return asLeader(ctx, s.m, func(ctx context.Context, l *leader) (*yarnpb.Report, error) { return l.submit(ctx, submission) })
+}
+
+func (s applicationService) Watch(ctx context.Context, r *yarnpb.WatchRequest) (*yarnpb.Report, error) {
+	return asLeader(ctx, s.m, func(ctx context.Context, l *leader) (*yarnpb.Report, error) {
+		return l.await(ctx, r.Application, watchPatience, func(app *application) bool { return app.version != r.Version })
+	})
+}
+
+func (s applicationService) Kill(ctx context.Context, r *yarnpb.KillRequest) (*yarnpb.Report, error) {
+	return asLeader(ctx, s.m, func(ctx context.Context, l *leader) (*yarnpb.Report, error) {
+		return l.conclude(ctx, r.Application, 0, &verdict{yarnpb.State_KILLED, &yarnpb.Status{Diagnostics: r.Reason}})
+	})
+}
+
+func (l *leader) newApplication(ctx context.Context) *yarnpb.NewReply {
+	l.changed.Until(ctx, nodePatience-time.Since(l.began), func() bool {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		return len(l.nodes) > 0
+	})
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lastSequence++
+	reply := &yarnpb.NewReply{Application: yarn.ApplicationID{Time: l.ids.TimeMs, Sequence: l.lastSequence}.String()}
+	for _, node := range l.nodes {
+		reply.Nodes = append(reply.Nodes, node.Node)
+	}
+	return reply
+}
+
+func checkRecord(what string, record proto.Message) error {
+	if size := proto.Size(record); size > maxRecord {
+		return fault.Invalid.Errorf("the %s has %d bytes, and the limit is %d; put large things in files", what, size, maxRecord)
+	}
+	return nil
+}
+
+func checkSize(size *yarnpb.Resource) error {
+	if size.GetMemoryMb() < 1 || size.GetVcores() < 0 {
+		return fault.Invalid.Errorf("a container cannot have %v", resourceOf(size))
+	}
+	return nil
+}
+
+func (l *leader) submit(ctx context.Context, s *yarnpb.Submission) (*yarnpb.Report, error) {
+	if len(s.Master.GetCommand()) == 0 || s.User == "" {
+		return nil, fault.Invalid.Errorf("a submission needs a user and its master's command")
+	}
+	if err := cmp.Or(checkRecord("submission", s), checkSize(s.MasterSize)); err != nil {
+		return nil, err
+	}
+	unlock := l.lock()
+	_, err := l.find(s.Application)
+	if err != nil {
+		_, err = l.admit(&yarnpb.Application{Submission: s, SubmittedMs: time.Now().UnixMilli()}, false)
+	}
+	unlock()
+	if err != nil {
+		return nil, err
+	}
+	return l.await(ctx, s.Application, forever, func(app *application) bool { return app.stored })
+}
+
+// conclude ends an application, unless it has ended already. A master passes its attempt's number; others pass 0.
+func (l *leader) conclude(ctx context.Context, name string, attempt int32, v *verdict) (*yarnpb.Report, error) {
+	if err := checkRecord("status", v.status); err != nil {
+		return nil, err
+	}
+	l.mu.Lock()
+	app, err := l.find(name)
+	if err == nil && attempt != 0 && attempt < max(app.attempt.Number, app.record.Attempt) {
+		err = fault.Superseded.Errorf("this master has been replaced")
+	}
+	if err == nil && !app.hasEnded() {
+		app.events.Push(event{verdict: v})
+	}
+	l.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	return l.await(ctx, name, forever, (*application).hasEnded)
+}
+
+const forever = time.Duration(1<<63 - 1)
+
+// await returns an application's report when a condition holds or patience has run out.
+func (l *leader) await(ctx context.Context, name string, patience time.Duration, holds func(*application) bool) (*yarnpb.Report, error) {
+	l.mu.Lock()
+	app, err := l.find(name)
+	l.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	app.changed.Until(ctx, patience, func() bool {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		return holds(app)
+	})
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.report(app), context.Cause(ctx)
+}
+
+// report describes a running or ended application. The caller holds the lock.
+func (l *leader) report(app *application) *yarnpb.Report {
+	report := l.reportOf(app.record)
+	if report.Version = app.version; !app.hasEnded() {
+		report.Status, report.Waiting = app.status, app.waiting
+		if app.master == "" {
+			report.State = yarnpb.State_ACCEPTED
+		}
+	}
+	return report
+}
+
+// reportOf describes an application from what is stored alone.
+func (m *manager) reportOf(r *yarnpb.Application) *yarnpb.Report {
+	s := r.Submission
+	report := &yarnpb.Report{
+		Application: s.Application, Name: s.Name, Type: s.Type, User: s.User, State: cmp.Or(r.Final, yarnpb.State_ACCEPTED),
+		Attempt: r.Attempt, Status: r.Status, SubmittedMs: r.SubmittedMs, FinishedMs: r.FinishedMs,
+		TrackingUrl: "http://" + m.Advertised.Web + trackingPath + s.Application + "/",
+	}
+	if r.Master != nil {
+		report.State, report.MasterLogsUrl = cmp.Or(r.Final, yarnpb.State_RUNNING), yarn.LogsURL(r.Master)
+	}
+	return report
+}

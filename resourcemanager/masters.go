@@ -1,0 +1,145 @@
+package resourcemanager
+
+import (
+	"context"
+
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/rpc"
+	"github.com/gdfs/gdfs/internal/wake"
+	"github.com/gdfs/gdfs/internal/yarn"
+	"github.com/gdfs/gdfs/proto/yarnpb"
+	"github.com/gdfs/gdfs/resourcemanager/internal/scheduler"
+)
+
+// masterService is the front door for application masters.
+type masterService struct {
+	yarnpb.UnimplementedMastersServer
+	m *manager
+}
+
+func (s masterService) Allocate(stream yarnpb.Masters_AllocateServer) error {
+	first, err := stream.Recv()
+	if err != nil {
+		return err
+	}
+	_, err = asLeader(stream.Context(), s.m, func(ctx context.Context, l *leader) (any, error) {
+		ctx, hangUp := context.WithCancelCause(ctx)
+		defer hangUp(nil)
+		session, err := l.beginSession(first, hangUp)
+		if err != nil {
+			return nil, err
+		}
+		defer session.leave()
+		if err := session.update(first); err != nil {
+			return nil, err
+		}
+		return nil, rpc.Duplex(ctx, stream.Recv, session.update, rpc.Forward(session.outbox, stream.Send))
+	})
+	return err
+}
+
+func (s masterService) Finish(ctx context.Context, r *yarnpb.FinishRequest) (*yarnpb.Report, error) {
+	attempt, err := yarn.ParseAttempt(r.Attempt)
+	if err != nil {
+		return nil, err
+	}
+	v := &verdict{yarnpb.State_FAILED, r.Status}
+	if r.Succeeded {
+		v.state = yarnpb.State_SUCCEEDED
+	}
+	return asLeader(ctx, s.m, func(ctx context.Context, l *leader) (*yarnpb.Report, error) {
+		return l.conclude(ctx, attempt.Application.String(), attempt.Number, v)
+	})
+}
+
+// session is a master's connection. Asks last only as long as it does.
+type session struct {
+	l          *leader
+	app        *application
+	outbox     *wake.Queue[*yarnpb.Allocation]
+	hangUp     context.CancelCauseFunc
+	othersWait bool
+}
+
+// beginSession settles what an earlier session may have lost in flight: grants that the master never got, and exits.
+func (l *leader) beginSession(first *yarnpb.MasterUpdate, hangUp context.CancelCauseFunc) (*session, error) {
+	attempt, err := yarn.ParseAttempt(first.Attempt)
+	if err != nil {
+		return nil, err
+	}
+	defer l.lock()()
+	app := l.running[attempt.Application.String()]
+	if app == nil || app.attempt != attempt || app.master == "" {
+		return nil, fault.Superseded.Errorf("%s has been replaced, or its application has ended", attempt)
+	}
+	l.endSession(app, fault.Unavailable.Errorf("the master has opened another session"))
+	app.session = &session{l: l, app: app, outbox: wake.NewQueue[*yarnpb.Allocation](), hangUp: hangUp}
+	welcome, held := &yarnpb.Allocation{OthersWait: new(false)}, map[string]bool{app.master: true}
+	for _, id := range first.Held {
+		if held[id] = true; app.exits[id] != nil {
+			welcome.Exited = append(welcome.Exited, app.exits[id])
+		}
+	}
+	for _, c := range l.containers {
+		if c.id.Attempt == attempt && !held[c.Id] {
+			l.stop(c, "its master does not know of it")
+		}
+	}
+	app.session.outbox.Push(welcome)
+	return app.session, nil
+}
+
+// endSession drops an application's asks, and hangs up on its master. The caller holds the lock.
+func (l *leader) endSession(app *application, why error) {
+	l.scheduler.ClearAsks(app.name())
+	if app.session != nil {
+		app.session.hangUp(why)
+		app.session = nil
+	}
+}
+
+func (s *session) leave() {
+	defer s.l.lock()()
+	if s.app.session == s {
+		s.l.endSession(s.app, nil)
+	}
+}
+
+func (s *session) update(update *yarnpb.MasterUpdate) error {
+	if err := checkRecord("status", update.Status); err != nil {
+		return err
+	}
+	l, app := s.l, s.app
+	defer l.lock()()
+	if app.session != s {
+		return nil
+	}
+	for _, ask := range update.Asks {
+		if err := checkSize(ask.Size); err != nil {
+			return err
+		}
+		if kind := (scheduler.Kind{Priority: ask.Priority, Size: resourceOf(ask.Size)}); ask.Location == yarn.AnyLocation {
+			l.scheduler.Ask(app.name(), kind, int(ask.Count))
+		} else {
+			l.scheduler.Prefer(app.name(), kind, ask.Location, int(ask.Count))
+		}
+	}
+	for _, id := range update.Release {
+		if c := l.containers[id]; c != nil && c.id.Attempt == app.attempt {
+			l.stop(c, "its master has released it")
+		}
+	}
+	if update.Status != nil {
+		app.status = update.Status
+		app.touch()
+	}
+	return nil
+}
+
+// tellOthersWait may be called on a nil session. The caller holds the lock.
+func (s *session) tellOthersWait(othersWait bool) {
+	if s != nil && s.othersWait != othersWait {
+		s.othersWait = othersWait
+		s.outbox.Push(&yarnpb.Allocation{OthersWait: &othersWait})
+	}
+}

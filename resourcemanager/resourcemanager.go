@@ -1,0 +1,68 @@
+// Package resourcemanager shares the node managers' memory and cores among applications. It knows nothing of what they do.
+//
+// Only applications are replicated (store.go). Nodes, containers and asks belong to the leader, and a new leader learns
+// them from node managers and masters as they attach, so running containers carry on through a failover.
+package resourcemanager
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/daemon"
+	"github.com/gdfs/gdfs/internal/port"
+	"github.com/gdfs/gdfs/internal/replicated"
+	"github.com/gdfs/gdfs/internal/web"
+	"github.com/gdfs/gdfs/proto/yarnpb"
+)
+
+// format is the version of all that a resource manager stores.
+const format = 1
+
+// Details draw the detail of an application's status, by application type.
+type Details map[string]func(detail []byte) []web.Table
+
+type manager struct {
+	daemon.Config
+	details Details
+	group   *replicated.Group
+	leader  atomic.Pointer[leader] // of the latest term, which may have ended
+}
+
+// Main returns the daemon.
+func Main(details Details) daemon.Main {
+	return func(ctx context.Context, config daemon.Config) error {
+		members, err := conf.Managers(config.Settings)
+		if err != nil {
+			return err
+		}
+		if members, err = conf.CheckMember(members, config.Advertised.Service); err != nil {
+			return err
+		}
+		m := &manager{Config: config, details: details}
+		ports := daemon.NewPorts(config)
+		m.group, err = replicated.Open(replicated.Config{
+			Dir: config.Dir, Kind: "resourcemanager", Format: format, Address: config.Advertised.Service, Members: members,
+			Machine: apply, Lead: m.lead, Raft: ports.Mux.Listener(port.Raft), Server: ports.GRPC, Log: config.Log,
+		})
+		if err != nil {
+			return err
+		}
+		yarnpb.RegisterApplicationsServer(ports.GRPC, applicationService{m: m})
+		yarnpb.RegisterMastersServer(ports.GRPC, masterService{m: m})
+		yarnpb.RegisterNodesServer(ports.GRPC, nodeService{m: m})
+		m.registerPages(ports.Web)
+		return ports.Serve(ctx, m.group.Run, config.ReadyWhen(m.group.Ready()))
+	}
+}
+
+// asLeader runs a call if this member leads, with a context that ends when it no longer does.
+func asLeader[T any](ctx context.Context, m *manager, call func(context.Context, *leader) (T, error)) (reply T, err error) {
+	if _, err := m.group.Leading(ctx); err != nil {
+		return reply, err
+	}
+	l := m.leader.Load()
+	ctx, cancel := l.term.Bind(ctx)
+	defer cancel()
+	return call(ctx, l)
+}

@@ -1,0 +1,122 @@
+package format
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sort"
+
+	"github.com/gdfs/gdfs/proto/mrpb"
+)
+
+// File is an input file and where its blocks lie.
+type File struct {
+	Path      string
+	ID        uint64
+	Length    int64
+	BlockSize int64
+	Blocks    []Block // in order
+}
+
+// Block is a stretch of a file, and the hosts that have it.
+type Block struct {
+	End   int64
+	Hosts []string
+}
+
+// Sizing says how large splits should be.
+type Sizing struct {
+	Min, Max int64 // Max is 0 if it is unset
+	Cores    int   // that the cluster has to keep busy
+}
+
+const (
+	// leastSplit is how small splits get for the sake of idle cores. Below it, starting a container costs more than it saves.
+	leastSplit = 32 << 20
+
+	// openCost is what opening a file counts as, in bytes, so that many small files still make several splits.
+	openCost = 64 << 10
+
+	maxHosts = 3
+)
+
+// Split divides files among maps, the largest split first. Large files are cut, and small files and ends share a split.
+func Split(files []File, sizing Sizing) []*mrpb.Split {
+	var total int64
+	for _, f := range files {
+		total += max(f.Length, openCost)
+	}
+	cores := int64(max(1, sizing.Cores))
+	limit := cmp.Or(sizing.Max, max(leastSplit, (total+cores-1)/cores))
+
+	var drafts []*draft
+	shared := map[string]*draft{} // the split being filled with small pieces, by the first of their hosts
+	for _, f := range files {
+		size := max(sizing.Min, min(limit, f.BlockSize))
+		for start := int64(0); start < f.Length; {
+			length := f.Length - start
+			if codecOf(f.Path) == nil && length > size+size/10 { // a short end stays with the last split
+				length = size
+			}
+			host, weight := "", max(length, min(openCost, size))
+			if hosts := f.blockAt(start).Hosts; len(hosts) > 0 {
+				host = slices.Min(hosts)
+			}
+			d := shared[host]
+			if d == nil || d.weight+weight > size {
+				d = &draft{held: map[string]int64{}}
+				drafts = append(drafts, d)
+				if weight < size {
+					shared[host] = d
+				}
+			}
+			d.add(f, start, length, weight)
+			start += length
+		}
+	}
+	slices.SortStableFunc(drafts, func(a, b *draft) int { return cmp.Compare(b.weight, a.weight) })
+	splits := make([]*mrpb.Split, len(drafts))
+	for i, d := range drafts {
+		splits[i] = &mrpb.Split{Ranges: d.ranges, Hosts: d.hosts()}
+	}
+	return splits
+}
+
+func (f File) blockIndex(offset int64) int {
+	return sort.Search(len(f.Blocks), func(i int) bool { return f.Blocks[i].End > offset })
+}
+
+func (f File) blockAt(offset int64) Block { return f.Blocks[f.blockIndex(offset)] }
+
+type draft struct {
+	ranges []*mrpb.Range
+	weight int64
+	held   map[string]int64 // bytes of the split, by host
+}
+
+func (d *draft) add(f File, start, length, weight int64) {
+	d.ranges = append(d.ranges, &mrpb.Range{Path: f.Path, FileId: f.ID, FileLength: f.Length, Start: start, Length: length})
+	d.weight += weight
+	for at, end := start, start+length; at < end; {
+		block := f.blockAt(at)
+		for _, host := range block.Hosts {
+			d.held[host] += min(end, block.End) - at
+		}
+		at = block.End
+	}
+}
+
+// hosts returns those that hold over half of the split. Only on them does a map count as data-local.
+func (d *draft) hosts() []string {
+	hosts := slices.SortedFunc(maps.Keys(d.held), func(a, b string) int { return cmp.Or(cmp.Compare(d.held[b], d.held[a]), cmp.Compare(a, b)) })
+	hosts = slices.DeleteFunc(hosts, func(host string) bool { return 2*d.held[host] <= Length(d.ranges) })
+	return hosts[:min(len(hosts), maxHosts)]
+}
+
+// Length returns the bytes in ranges.
+func Length(ranges []*mrpb.Range) (length int64) {
+	for _, r := range ranges {
+		length += r.Length
+	}
+	return length
+}

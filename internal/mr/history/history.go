@@ -1,0 +1,37 @@
+// Package history draws a job's page, during the job and after it, from the status that its master has reported.
+package history
+
+import (
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gdfs/gdfs/internal/web"
+	"github.com/gdfs/gdfs/proto/mrpb"
+)
+
+// Tables takes an encoded mrpb.JobStatus.
+func Tables(detail []byte) []web.Table {
+	var job mrpb.JobStatus
+	if err := proto.Unmarshal(detail, &job); err != nil || job.Maps == nil {
+		return nil
+	}
+	tasks := web.Table{Title: "Tasks", Columns: []string{"Phase", "Progress", "Done", "Total"}}
+	tasks.Add("map", fmt.Sprintf("%d%%", job.Maps.Percent), job.Maps.Done, job.Maps.Total)
+	tasks.Add("reduce", fmt.Sprintf("%d%%", job.Reduces.GetPercent()), job.Reduces.GetDone(), job.Reduces.GetTotal())
+	tables := []web.Table{tasks}
+	if len(job.Failures) > 0 {
+		failures := web.Table{Title: "Failed attempts", Columns: []string{"Attempt", "Cause"}}
+		for _, failure := range job.Failures {
+			failures.Add(web.Cell{Text: failure.Attempt, URL: failure.LogsUrl}, failure.Cause)
+		}
+		tables = append(tables, failures)
+	}
+	for i, c := range job.Counters {
+		if i == 0 || c.Group != job.Counters[i-1].Group {
+			tables = append(tables, web.Table{Title: c.Group})
+		}
+		tables[len(tables)-1].Add(c.Name, c.Value)
+	}
+	return tables
+}

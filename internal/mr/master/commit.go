@@ -1,0 +1,93 @@
+package master
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gdfs/gdfs/client"
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/mr"
+	"github.com/gdfs/gdfs/proto/mrpb"
+)
+
+// staging is this master's part of the job's staging directory. Everything that the master and its tasks change lies
+// below dir, and none of them creates a parent, so once dir is renamed or deleted they can change nothing.
+type staging struct {
+	fsys *client.FS
+	job  *mrpb.Job
+	dir  string
+}
+
+// takeOver fences the last master. It reports whether that one had published the output already.
+func (s *staging) takeOver(attempt int) (published bool, err error) {
+	if err = s.fence(attempt); err == nil {
+		err = s.emptyOutput()
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	}
+	// The inode tells the job's own output from any other directory of that name.
+	switch info, err := s.fsys.Info(s.job.Output); {
+	case err == nil && info.ID() == s.job.OutputId:
+		return true, nil
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return false, err
+	}
+	return false, fmt.Errorf("the job's staging directory, %s, has been deleted; run the job again", s.job.Staging)
+}
+
+func (s *staging) fence(attempt int) error {
+	for info, err := range s.fsys.List(s.job.Staging) {
+		if err != nil {
+			return err
+		}
+		number, ofMaster := strings.CutPrefix(info.Name(), mr.MasterDirPrefix)
+		if last, _ := strconv.Atoi(number); ofMaster && last < attempt {
+			err := s.fsys.RenameNew(path.Join(s.job.Staging, info.Name()), s.dir)
+			if errors.Is(err, fs.ErrNotExist) { // a master between that one and this has just done the same
+				return s.fence(attempt)
+			}
+			return err
+		}
+	}
+	return fault.Superseded.Errorf("a later master has taken the job over")
+}
+
+// emptyOutput removes what a master that died while it published has gathered.
+func (s *staging) emptyOutput() error {
+	dir := path.Join(s.dir, mr.OutputDir)
+	for info, err := range s.fsys.List(dir) {
+		if err == nil {
+			err = s.fsys.Remove(path.Join(dir, info.Name()))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// publish gathers one file from each reducer, and makes them the output in a single rename.
+func (s *staging) publish(results []string) error {
+	dir := path.Join(s.dir, mr.OutputDir)
+	var steps errgroup.Group
+	steps.SetLimit(64)
+	for i, file := range results {
+		steps.Go(func() error { return s.fsys.RenameNew(file, fmt.Sprintf("%s/part-r-%05d", dir, i)) })
+	}
+	steps.Go(func() error { return s.fsys.Upload(dir+"/_SUCCESS", strings.NewReader(""), client.CreateOptions{}) })
+	if err := steps.Wait(); err != nil {
+		return err
+	}
+	err := s.fsys.RenameNew(dir, s.job.Output)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s was created by someone else while the job ran, and has been left alone; choose another output directory", s.job.Output)
+	}
+	return err
+}

@@ -1,0 +1,133 @@
+package master
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/mr/counter"
+	"github.com/gdfs/gdfs/internal/yarn"
+	"github.com/gdfs/gdfs/proto/mrpb"
+	"github.com/gdfs/gdfs/proto/yarnpb"
+)
+
+type state int
+
+const (
+	pending state = iota
+	running
+	done
+)
+
+type task struct {
+	phase *phase
+	index int
+	split *mrpb.Split // nil for a reduce
+	state state
+
+	attempts, failures int
+	attempt            string // the one that runs, or that is done
+	firstCause         string
+	started            time.Time
+	progress           float32
+	counters           []*mrpb.Counter // once done
+
+	output *mrpb.MapOutput // of a map that is done
+	digest uint64          // of the last output that a map has had
+	ranOK  bool            // it has had one
+}
+
+// phase is the maps or the reduces.
+type phase struct {
+	letter      string // in ids
+	priority    int32
+	size        *yarnpb.Resource
+	maxAttempts int
+	names       phaseCounters
+
+	tasks         []*task
+	running, done int
+
+	// The pending tasks, in all and by preferred host. The lists may hold tasks that have been taken; the counts are exact.
+	queues  map[string][]*task
+	pending map[string]int
+	stale   map[string]bool // locations whose count the resource manager must be told
+}
+
+type phaseCounters struct{ launched, failed, killed, millis, coreMillis, mbMillis counter.Name }
+
+// Hadoop's priorities. Reduces come first, but are asked for only when no map waits.
+const (
+	reducePriority = 10
+	mapPriority    = 20
+)
+
+func newPhases(s conf.Settings) (maps, reduces *phase) {
+	maps = &phase{letter: "m", priority: mapPriority, maxAttempts: conf.MapAttempts.Get(s), names: phaseCounters{
+		counter.LaunchedMaps, counter.FailedMaps, counter.KilledMaps, counter.MapMillis, counter.MapCoreMillis, counter.MapMBMillis,
+	}}
+	reduces = &phase{letter: "r", priority: reducePriority, maxAttempts: conf.ReduceAttempts.Get(s), names: phaseCounters{
+		counter.LaunchedReduces, counter.FailedReduces, counter.KilledReduces, counter.ReduceMillis, counter.ReduceCoreMillis, counter.ReduceMBMillis,
+	}}
+	for p, memory := range map[*phase]int{maps: conf.MapMemory.Get(s), reduces: conf.ReduceMemory.Get(s)} {
+		p.size = &yarnpb.Resource{MemoryMb: int64(memory), Vcores: 1}
+		p.queues, p.pending, p.stale = map[string][]*task{}, map[string]int{}, map[string]bool{}
+	}
+	return maps, reduces
+}
+
+func (p *phase) add(split *mrpb.Split) {
+	t := &task{phase: p, index: len(p.tasks), split: split}
+	p.tasks = append(p.tasks, t)
+	p.enter(t, 1)
+}
+
+func (p *phase) waiting() int { return p.pending[yarn.AnyLocation] }
+
+func (t *task) become(next state) {
+	t.phase.enter(t, -1)
+	t.state, t.progress = next, 0
+	t.phase.enter(t, 1)
+}
+
+// enter counts a task into its state, or with a sign of -1 out of it.
+func (p *phase) enter(t *task, sign int) {
+	switch t.state {
+	case running:
+		p.running += sign
+	case done:
+		p.done += sign
+	case pending:
+		for _, location := range append([]string{yarn.AnyLocation}, t.split.GetHosts()...) {
+			p.pending[location] += sign
+			if p.stale[location] = true; sign > 0 {
+				p.queues[location] = append(p.queues[location], t)
+			}
+		}
+	}
+}
+
+// next returns a pending task, one that prefers host if there is one.
+func (p *phase) next(host string) *task {
+	for _, location := range []string{host, yarn.AnyLocation} {
+		if i := slices.IndexFunc(p.queues[location], func(t *task) bool { return t.state == pending }); i >= 0 {
+			p.queues[location] = p.queues[location][i:]
+			return p.queues[location][0]
+		}
+		delete(p.queues, location)
+	}
+	return nil
+}
+
+// asks returns the counts that have changed. With held set, the phase asks for nothing.
+func (p *phase) asks(held bool) (asks []*yarnpb.Ask) {
+	for location := range p.stale {
+		ask := &yarnpb.Ask{Priority: p.priority, Size: p.size, Location: location}
+		if !held {
+			ask.Count = int32(p.pending[location])
+		}
+		asks = append(asks, ask)
+	}
+	clear(p.stale)
+	return asks
+}

@@ -1,0 +1,104 @@
+// Package mr is the MapReduce engine, to which keys and values are bytes and keys sort as bytes do.
+//
+// A job's program is its driver, its master and its workers:
+//
+//	submit   plans the splits, stages the job, submits it as an application and follows it
+//	master   asks for containers, hands out tasks, retries them and commits the output
+//	worker   runs task after task, using format (text in and out), fold, sorter and shuffle
+//
+// This package is what those share, and what they need from the typed API above them.
+package mr
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/gdfs/gdfs/client"
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/mr/counter"
+	"github.com/gdfs/gdfs/internal/mr/format"
+	"github.com/gdfs/gdfs/internal/mr/sorter"
+	"github.com/gdfs/gdfs/internal/yarn"
+	"github.com/gdfs/gdfs/proto/mrpb"
+	"github.com/gdfs/gdfs/proto/yarnpb"
+)
+
+// Job is the user's code, in one worker. It may keep memory from task to task, but nothing else.
+// It runs the loops over records itself, so that no record crosses an interface.
+type Job interface {
+	// Map passes all of in through the map function, to out.
+	Map(task *Task, in *format.Lines, out *sorter.Collector) error
+	// Reduce passes all of in through the reduce function, to out.
+	Reduce(task *Task, in *sorter.Groups, out *format.TextWriter) error
+	// Combine returns nil if the job has no combiner.
+	Combine() sorter.Combine
+}
+
+// Jobs makes the job that the program has registered under a name.
+type Jobs func(name string) (Job, error)
+
+// Task is what the user's code may know of the attempt that runs it.
+type Task struct {
+	Attempt  string
+	Settings conf.Settings
+	Counters counter.Set
+	Memory   int // bytes that the job may hold records in before it passes them on
+	Pulse    Pulse
+}
+
+// The arguments with which a program is started in a container, in place of the user's.
+const (
+	MasterCommand = "--mapreduce-master"
+	WorkerCommand = "--mapreduce-worker" // followed by the master's address
+)
+
+// The files in a container's directory.
+const (
+	ProgramFile = "program"
+	JobFile     = "job.pb"
+)
+
+// ApplicationType is that of every job.
+const ApplicationType = "MAPREDUCE"
+
+// Launch describes a container that runs the job's program in memoryMB of memory.
+func Launch(name string, program *yarnpb.LocalFile, memoryMB int, args ...string) *yarnpb.Launch {
+	return &yarnpb.Launch{
+		Name: name, Command: append([]string{"./" + ProgramFile}, args...), Files: []*yarnpb.LocalFile{program},
+		Environment: map[string]string{
+			"GOMEMLIMIT": fmt.Sprintf("%dMiB", memoryMB*3/4),
+			"GOMAXPROCS": "2", // a container has one core; the second thread overlaps its I/O and collects its garbage
+		},
+	}
+}
+
+// OpenFS returns the job's file system, for its master or a worker: with the job's settings, but from this node's host.
+func OpenFS(job *mrpb.Job) (*client.FS, error) {
+	settings := conf.Settings(job.Settings).With(conf.Settings{conf.Host.Name: os.Getenv(yarn.HostVariable)})
+	return client.NewFS(client.Config{Settings: settings, Patient: true})
+}
+
+// JobOf returns the id of an application's job.
+func JobOf(application string) string {
+	return "job_" + strings.TrimPrefix(application, "application_")
+}
+
+// The staging directory lies beside the output, on the same terms of ownership:
+//
+//	_JOB/job.pb, program
+//	_JOB/master-N/           renamed by each new master, which fences the last one and its tasks
+//	_JOB/master-N/ATTEMPT    what a reduce attempt has written
+//	_JOB/master-N/output/    filled by the master, and then renamed to the job's output
+
+// MasterDir returns the directory of a job's nth master. The client makes that of master 0.
+func MasterDir(staging string, n int) string {
+	return staging + "/" + MasterDirPrefix + strconv.Itoa(n)
+}
+
+// The names in the staging directory.
+const (
+	MasterDirPrefix = "master-"
+	OutputDir       = "output"
+)

@@ -1,0 +1,115 @@
+package shuffle
+
+import (
+	"context"
+	"crypto/hmac"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/port"
+	"github.com/gdfs/gdfs/internal/web"
+	"github.com/gdfs/gdfs/internal/yarn"
+)
+
+// Service serves the map output on one node. It is a nodemanager.Service. The zero value is ready to use.
+type Service struct {
+	jobs sync.Map // job id: job
+}
+
+type job struct {
+	dir string
+	key []byte
+}
+
+// Name returns ServiceName.
+func (*Service) Name() string { return ServiceName }
+
+// Protocol returns port.Shuffle.
+func (*Service) Protocol() port.Protocol { return port.Shuffle }
+
+// Begin takes a Token. With a malformed one, the job's requests are refused.
+func (s *Service) Begin(app yarn.ApplicationID, dir string, token []byte) {
+	if key, err := keyOf(token); err == nil {
+		s.jobs.Store("job_"+app.Suffix(), job{dir, key})
+	}
+}
+
+// End forgets a job.
+func (s *Service) End(app yarn.ApplicationID) { s.jobs.Delete("job_" + app.Suffix()) }
+
+// Serve answers reducers until ctx ends.
+func (s *Service) Serve(ctx context.Context, listener net.Listener) error {
+	_, ownPort, _ := net.SplitHostPort(listener.Addr().String())
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /mapOutput", func(w http.ResponseWriter, r *http.Request) {
+		query, proof := r.URL.Query(), r.Header.Get("UrlHash")
+		found, _ := s.jobs.Load(query.Get("job"))
+		job, known := found.(job)
+		if !known || !hmac.Equal([]byte(proof), []byte(sign(job.key, ownPort+r.RequestURI))) {
+			http.Error(w, "this node does not know that job, or the request is not signed with its key", http.StatusUnauthorized)
+			return
+		}
+		setVersion(w.Header())
+		w.Header().Set("ReplyHash", sign(job.key, proof))
+		if err := job.send(w, strings.Split(query.Get("map"), ","), query.Get("reduce")); err != nil {
+			http.Error(w, err.Error(), http.StatusNotFound)
+		}
+	})
+	return web.Serve(ctx, listener, mux)
+}
+
+// send returns an error only if it has sent nothing. After that, a reply that is cut short says it.
+func (j job) send(w http.ResponseWriter, attempts []string, reduce string) error {
+	partition, err := strconv.Atoi(reduce)
+	if err != nil {
+		return errMalformed
+	}
+	headers, entries := make([][]byte, len(attempts)), make([]indexEntry, len(attempts))
+	var total int64
+	for i, attempt := range attempts {
+		if !strings.HasPrefix(attempt, "attempt_") || filepath.Base(attempt) != attempt {
+			return fault.Invalid.Errorf("%q is not an attempt's id", attempt)
+		}
+		index, err := os.ReadFile(dataPath(j.dir, attempt) + ".index")
+		if err == nil {
+			entries[i], err = lookUp(index, partition)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", attempt, err)
+		}
+		headers[i] = appendString(nil, attempt)
+		for _, number := range []int64{entries[i].StoredLength, entries[i].RawLength, int64(partition)} {
+			headers[i] = appendNumber(headers[i], number)
+		}
+		total += int64(len(headers[i])) + entries[i].StoredLength
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("Content-Length", strconv.FormatInt(total, 10)) // without it, there would be chunks and no sendfile
+	for i, attempt := range attempts {
+		if _, err := w.Write(headers[i]); err != nil || sendSegment(w, dataPath(j.dir, attempt), entries[i]) != nil {
+			break
+		}
+	}
+	return nil
+}
+
+func sendSegment(w io.Writer, path string, entry indexEntry) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err := file.Seek(entry.Offset, io.SeekStart); err != nil {
+		return err
+	}
+	_, err = io.CopyN(w, file, entry.StoredLength)
+	return err
+}

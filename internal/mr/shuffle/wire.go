@@ -1,0 +1,140 @@
+// Package shuffle moves map output to reducers, by the protocol of Hadoop's shuffle service.
+//
+// A map leaves two files under output/ATTEMPT in its application's directory: file.out, and file.out.index, which has
+// for each partition its offset, raw length and stored length (8 bytes each), and then a CRC32 of all that (8 bytes).
+//
+//	GET /mapOutput?job=JOB&reduce=N&map=ATTEMPT,ATTEMPT
+//
+// is answered, for each attempt, with its id, the stored and raw lengths and N, and then the stored bytes. Numbers there,
+// and the lengths of strings, are Hadoop's variable-length integers. Both sides prove that they know the job's key.
+package shuffle
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha1"
+	"encoding/base64"
+	"encoding/binary"
+	"hash/crc32"
+	"io"
+	"math/bits"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/mr/sorter"
+)
+
+// ServiceName is the key of Token's result in a container's launch.
+const ServiceName = "mapreduce_shuffle"
+
+const (
+	indexEntrySize = 24
+	maxString      = 1024
+)
+
+func dataPath(appDir, attempt string) string {
+	return filepath.Join(appDir, "output", attempt, "file.out")
+}
+
+// Publish moves a map's output to where its node's service finds it.
+func Publish(appDir, attempt string, run sorter.Run) error {
+	var index []byte
+	for _, span := range run.Segments {
+		for _, field := range []int64{span.Offset, span.Length, span.Length} {
+			index = binary.BigEndian.AppendUint64(index, uint64(field))
+		}
+	}
+	index = binary.BigEndian.AppendUint64(index, uint64(crc32.ChecksumIEEE(index)))
+	path := dataPath(appDir, attempt)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	if err := os.Rename(run.Path, path); err != nil {
+		return err
+	}
+	return os.WriteFile(path+".index", index, 0o600)
+}
+
+type indexEntry struct{ Offset, RawLength, StoredLength int64 }
+
+func lookUp(index []byte, partition int) (entry indexEntry, err error) {
+	end := len(index) - 8
+	if end < 0 || binary.BigEndian.Uint64(index[end:]) != uint64(crc32.ChecksumIEEE(index[:end])) {
+		return entry, fault.Corrupt.Errorf("the index of the map's output is damaged")
+	}
+	if partition < 0 || partition >= end/indexEntrySize {
+		return entry, fault.Invalid.Errorf("the map's output has no partition %d", partition)
+	}
+	_, err = binary.Decode(index[partition*indexEntrySize:], binary.BigEndian, &entry)
+	return entry, err
+}
+
+// appendNumber appends n, which is not negative: as one byte up to 127, or else as -112 less its size, and then its bytes.
+func appendNumber(b []byte, n int64) []byte {
+	if n <= 127 {
+		return append(b, byte(n))
+	}
+	size := (bits.Len64(uint64(n)) + 7) / 8
+	return append(append(b, byte(-112-size)), binary.BigEndian.AppendUint64(nil, uint64(n))[8-size:]...)
+}
+
+var errMalformed = fault.Invalid.Errorf("a shuffle message is malformed")
+
+func readNumber(r *bufio.Reader) (int64, error) {
+	first, err := r.ReadByte()
+	if err != nil || first <= 127 {
+		return int64(first), err
+	}
+	var digits [8]byte
+	size := -112 - int(int8(first))
+	if size < 1 || size > 8 {
+		return 0, errMalformed
+	}
+	if _, err := io.ReadFull(r, digits[8-size:]); err != nil || digits[0] > 127 {
+		return 0, errMalformed
+	}
+	return int64(binary.BigEndian.Uint64(digits[:])), nil
+}
+
+func appendString(b []byte, s string) []byte { return append(appendNumber(b, int64(len(s))), s...) }
+
+func readString(r *bufio.Reader) (string, error) {
+	length, err := readNumber(r)
+	if err != nil || length > maxString {
+		return "", errMalformed
+	}
+	text := make([]byte, length)
+	_, err = io.ReadFull(r, text)
+	return string(text), err
+}
+
+// Token returns what tells a node's service of a job: a Hadoop token of identifier, password, kind and service.
+func Token(job string, key []byte) (token []byte) {
+	for _, field := range []string{string(appendString(nil, job)), string(key), "mapreduce.job", job} {
+		token = appendString(token, field)
+	}
+	return token
+}
+
+func keyOf(token []byte) ([]byte, error) {
+	r := bufio.NewReader(bytes.NewReader(token))
+	if _, err := readString(r); err != nil {
+		return nil, err
+	}
+	key, err := readString(r)
+	return []byte(key), err
+}
+
+func sign(key []byte, text string) string {
+	mac := hmac.New(sha1.New, key)
+	mac.Write([]byte(text))
+	return base64.StdEncoding.EncodeToString(mac.Sum(nil))
+}
+
+func setVersion(h http.Header) {
+	h.Set("name", "mapreduce")
+	h.Set("version", "1.0.0")
+}

@@ -1,0 +1,101 @@
+package sorter
+
+import (
+	"math"
+	"slices"
+)
+
+// entryCost is the memory that a record takes beyond its bytes: an entry, a spare one, and room for their slices to grow.
+const entryCost = 48
+
+// Collector takes a map's records in any order, and makes one file of them, sorted within each partition.
+// It keeps its memory from one task to the next.
+type Collector struct {
+	// Limit is how many bytes it may hold before it spills, at most 2 GiB. It may be changed at any time.
+	Limit int
+
+	spills         *Spills
+	arena          arena
+	entries, spare []entry
+	err            error
+}
+
+// Reset begins a task.
+func (c *Collector) Reset(spills *Spills, limit int) {
+	c.Limit, c.spills, c.entries, c.err = limit, spills, c.entries[:0], nil
+	c.arena.reset()
+}
+
+// Partition is Hadoop's for text, so that a key goes to the same part as it does there.
+func Partition(key []byte, partitions int) int {
+	if partitions == 1 {
+		return 0
+	}
+	hash := int32(1)
+	for _, b := range key {
+		hash = 31*hash + int32(int8(b))
+	}
+	return int(uint32(hash&math.MaxInt32) % uint32(partitions))
+}
+
+// Add copies a record. After a failure it drops records; see Err.
+func (c *Collector) Add(key, value []byte) {
+	if len(c.entries) == cap(c.entries) {
+		c.entries = slices.Grow(c.entries, min(max(len(c.entries), 1024), c.Limit/entryCost/4+1))
+	}
+	c.entries = append(c.entries, entry{prefixOf(key), c.arena.add(key, value), uint32(Partition(key, c.spills.Partitions))})
+	if c.arena.size+len(c.entries)*entryCost >= max(c.Limit, 2*chunkSize) {
+		c.spill()
+	}
+}
+
+// Err returns the first failure to spill.
+func (c *Collector) Err() error { return c.err }
+
+func (c *Collector) spill() {
+	if c.err == nil {
+		parts := c.sort()
+		c.err = c.spills.write(func(partition int, w *writer) error {
+			for _, e := range parts[partition] {
+				w.write(c.arena.record(e.location))
+			}
+			return nil
+		})
+	}
+	c.entries = c.entries[:0]
+	c.arena.reset()
+}
+
+// sort returns the sorted entries of each partition.
+func (c *Collector) sort() [][]entry {
+	c.spare = slices.Grow(c.spare[:0], len(c.entries))[:len(c.entries)]
+	counts := make([]int, c.spills.Partitions)
+	for _, e := range c.entries {
+		counts[e.partition]++
+	}
+	parts, start := make([][]entry, len(counts)), 0
+	for partition, count := range counts {
+		parts[partition], start = c.spare[start:start], start+count
+	}
+	for _, e := range c.entries {
+		parts[e.partition] = append(parts[e.partition], e)
+	}
+	for _, part := range parts {
+		c.arena.sort(part, c.entries[:len(part)], 0)
+	}
+	return parts
+}
+
+// Finish returns the one run that holds every record.
+func (c *Collector) Finish() (Run, error) {
+	if len(c.entries) > 0 || len(c.spills.runs) == 0 {
+		c.spill()
+	}
+	if c.err == nil {
+		c.err = c.spills.narrow(1)
+	}
+	if c.err != nil {
+		return Run{}, c.err
+	}
+	return c.spills.runs[0], nil
+}

@@ -1,0 +1,151 @@
+package sorter
+
+import (
+	"bytes"
+	"math"
+)
+
+// merger yields the records of several segments in order. It is a tournament tree in which each node remembers
+// the loser of its match, so moving on costs one comparison for each level.
+type merger struct {
+	top *Reader // stands at the least record; nil at the end
+	err error
+
+	sources  []*Reader
+	prefixes []uint64 // of each source's key, or exhausted
+	losers   []int    // of the matches at nodes 1 and up; the children of node n are 2n and 2n+1, and source i is node len(sources)+i
+	winner   int
+}
+
+// exhausted is above every prefix.
+const exhausted = math.MaxUint64
+
+func newMerger(sources []*Reader) *merger {
+	m := &merger{sources: sources, prefixes: make([]uint64, len(sources)), losers: make([]int, len(sources))}
+	if len(sources) > 0 {
+		for i := range sources {
+			m.advance(i)
+		}
+		m.crown(m.play(1))
+	}
+	return m
+}
+
+func (m *merger) advance(i int) {
+	if source := m.sources[i]; source.Next() {
+		m.prefixes[i] = prefixOf(source.Key)
+	} else if m.prefixes[i] = exhausted; m.err == nil {
+		m.err = source.Err()
+	}
+}
+
+// play returns the winner below a node.
+func (m *merger) play(node int) int {
+	if node >= len(m.sources) {
+		return node - len(m.sources)
+	}
+	a, b := m.play(2*node), m.play(2*node+1)
+	if m.before(b, a) {
+		a, b = b, a
+	}
+	m.losers[node] = b
+	return a
+}
+
+func (m *merger) before(a, b int) bool {
+	if m.prefixes[a] != m.prefixes[b] {
+		return m.prefixes[a] < m.prefixes[b]
+	}
+	if prefix := m.prefixes[a]; prefix != exhausted && continues(prefix) {
+		if order := bytes.Compare(m.sources[a].Key, m.sources[b].Key); order != 0 {
+			return order < 0
+		}
+	}
+	return a < b
+}
+
+func (m *merger) crown(winner int) {
+	if m.winner, m.top = winner, m.sources[winner]; m.prefixes[winner] == exhausted || m.err != nil {
+		m.top = nil
+	}
+}
+
+func (m *merger) next() {
+	winner := m.winner
+	m.advance(winner)
+	for node := (len(m.sources) + winner) / 2; node > 0; node /= 2 {
+		if loser := m.losers[node]; m.before(loser, winner) {
+			m.losers[node], winner = winner, loser
+		}
+	}
+	m.crown(winner)
+}
+
+// Groups yields each key once, with its values as a stream.
+type Groups struct {
+	// Key is valid until the next call of Next.
+	Key []byte
+	// Keys and Records count what has been passed so far.
+	Keys, Records int64
+
+	merger *merger
+	taken  bool // the merger's top has been handed out
+	inside bool // it may belong to Key
+	total  int64
+	files  runFiles
+}
+
+func newGroups(sources []*Reader, files runFiles) *Groups {
+	g := &Groups{files: files}
+	for _, source := range sources {
+		g.total += source.left
+	}
+	g.merger = newMerger(sources)
+	return g
+}
+
+// Next moves to the next key, past any values that were not read. When it returns false, see Err.
+func (g *Groups) Next() bool {
+	for g.inside {
+		g.Value()
+	}
+	if g.merger.top == nil {
+		return false
+	}
+	g.Key, g.inside = append(g.Key[:0], g.merger.top.Key...), true
+	g.Keys++
+	return true
+}
+
+// Value returns the key's next value, which is valid until the next call.
+func (g *Groups) Value() (value []byte, ok bool) {
+	if !g.inside {
+		return nil, false
+	}
+	if g.taken {
+		g.merger.next()
+		top := g.merger.top
+		if top == nil || string(top.Key) != string(g.Key) {
+			g.taken, g.inside = false, false
+			return nil, false
+		}
+	}
+	g.taken = true
+	g.Records++
+	return g.merger.top.Value, true
+}
+
+// Err returns what ended the records early, if anything did.
+func (g *Groups) Err() error { return g.merger.err }
+
+// Progress returns the fraction that has been read.
+func (g *Groups) Progress() float32 {
+	left := int64(0)
+	for _, source := range g.merger.sources {
+		left += source.left + int64(len(source.records))
+	}
+	return 1 - float32(left)/float32(max(1, g.total))
+}
+
+// Close releases the files.
+func (g *Groups) Close() { g.files.close() }

@@ -1,0 +1,205 @@
+// Package sorter sorts more records than fit in memory, by the bytes of their keys.
+//
+// A map's Collector sorts what fits and spills it; a reducer gets its records sorted already. Both then merge.
+// Sorted records rest and travel in segments, which are sequences of frames:
+//
+//	frame    length of the records (4 bytes) | their CRC32C (4) | records
+//	record   key length (uvarint) | value length (uvarint) | key | value
+//
+// Records with equal keys keep their order, so the same input gives the same bytes.
+package sorter
+
+import (
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+	"slices"
+
+	"github.com/gdfs/gdfs/internal/fault"
+)
+
+const (
+	frameHeader = 8
+	frameSize   = 128 << 10 // a frame ends with the record that takes it past this
+)
+
+var (
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	errDamaged = fault.Corrupt.Errorf("intermediate data is damaged or cut short")
+)
+
+func appendRecord(b, key, value []byte) []byte {
+	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(len(key))), uint64(len(value)))
+	return append(append(b, key...), value...)
+}
+
+// cutRecord splits the first record off b. ok is false if it is not whole.
+func cutRecord(b []byte) (key, value, rest []byte, ok bool) {
+	var keyLength, valueLength uint64
+	if len(b) >= 2 && b[0]|b[1] < 0x80 {
+		keyLength, valueLength, b = uint64(b[0]), uint64(b[1]), b[2:]
+	} else {
+		var n, m int
+		if keyLength, n = binary.Uvarint(b); n <= 0 {
+			return nil, nil, nil, false
+		}
+		if valueLength, m = binary.Uvarint(b[n:]); m <= 0 {
+			return nil, nil, nil, false
+		}
+		b = b[n+m:]
+	}
+	if keyLength > uint64(len(b)) || valueLength > uint64(len(b))-keyLength {
+		return nil, nil, nil, false
+	}
+	end := keyLength + valueLength
+	return b[:keyLength:keyLength], b[keyLength:end:end], b[end:], true
+}
+
+// Reader reads one segment.
+type Reader struct {
+	// Key and Value are valid until the next call of Next.
+	Key, Value []byte
+
+	records []byte    // what is left of the frame
+	memory  []byte    // the frames after it, of a segment in memory
+	stream  io.Reader // or else where they come from
+	left    int64     // bytes of the segment after the frame
+	buf     []byte
+	err     error
+}
+
+// ReadMemory reads a segment in place.
+func ReadMemory(segment []byte) *Reader { return &Reader{memory: segment, left: int64(len(segment))} }
+
+// ReadStream reads a segment of the given length.
+func ReadStream(r io.Reader, length int64) *Reader { return &Reader{stream: r, left: length} }
+
+// Next moves to the next record. When it returns false, see Err.
+func (r *Reader) Next() bool {
+	for len(r.records) == 0 {
+		if !r.nextFrame() {
+			return false
+		}
+	}
+	var whole bool
+	if r.Key, r.Value, r.records, whole = cutRecord(r.records); !whole {
+		r.err = errDamaged
+	}
+	return whole
+}
+
+// Err returns what ended the segment early, if anything did.
+func (r *Reader) Err() error { return r.err }
+
+// Verify reads the rest of the segment and returns Err.
+func (r *Reader) Verify() error {
+	for r.nextFrame() {
+		continue
+	}
+	return r.err
+}
+
+func (r *Reader) nextFrame() bool {
+	if r.left == 0 || r.err != nil {
+		return false
+	}
+	header := r.take(frameHeader)
+	if r.err != nil {
+		return false
+	}
+	length, sum := binary.BigEndian.Uint32(header), binary.BigEndian.Uint32(header[4:])
+	records := r.take(int64(length))
+	if r.err == nil && (length == 0 || crc32.Checksum(records, castagnoli) != sum) {
+		r.err = errDamaged
+	}
+	if r.err == nil {
+		r.records = records
+	}
+	return r.err == nil
+}
+
+func (r *Reader) take(n int64) (b []byte) {
+	if n > r.left {
+		r.err = errDamaged
+		return nil
+	}
+	r.left -= n
+	if r.stream == nil {
+		b, r.memory = r.memory[:n], r.memory[n:]
+		return b
+	}
+	r.buf = slices.Grow(r.buf[:0], int(n))[:n]
+	if _, r.err = io.ReadFull(r.stream, r.buf); errors.Is(r.err, io.EOF) || errors.Is(r.err, io.ErrUnexpectedEOF) {
+		r.err = errDamaged
+	}
+	return r.buf
+}
+
+// Combine appends to dst the one value that stands for a and b.
+type Combine func(dst, a, b []byte) []byte
+
+// writer writes segments one after another. With a combiner, each run of equal keys becomes one record.
+type writer struct {
+	out     io.Writer
+	combine Combine
+	onFrame func()
+
+	frame              []byte
+	key, value, spare  []byte // the record being combined
+	holding            bool
+	taken, given, size int64  // records in, records out, bytes out
+	digest             uint64 // of all frames
+	err                error
+}
+
+func (w *writer) write(key, value []byte) {
+	w.taken++
+	switch {
+	case w.combine == nil:
+		w.put(key, value)
+	case w.holding && string(key) == string(w.key):
+		w.value, w.spare = w.combine(w.spare[:0], w.value, value), w.value
+	default:
+		w.release()
+		w.key, w.value, w.holding = append(w.key[:0], key...), append(w.value[:0], value...), true
+	}
+}
+
+func (w *writer) release() {
+	if w.holding {
+		w.put(w.key, w.value)
+		w.holding = false
+	}
+}
+
+func (w *writer) put(key, value []byte) {
+	if len(w.frame) == 0 {
+		w.frame = append(w.frame, make([]byte, frameHeader)...)
+	}
+	w.given++
+	if w.frame = appendRecord(w.frame, key, value); len(w.frame) >= frameSize {
+		w.endFrame()
+	}
+}
+
+func (w *writer) endFrame() {
+	if len(w.frame) == 0 {
+		return
+	}
+	records := w.frame[frameHeader:]
+	binary.BigEndian.PutUint32(w.frame, uint32(len(records)))
+	binary.BigEndian.PutUint32(w.frame[4:], crc32.Checksum(records, castagnoli))
+	w.digest = (w.digest ^ binary.BigEndian.Uint64(w.frame)) * 0x100000001b3
+	if w.err == nil {
+		_, w.err = w.out.Write(w.frame)
+	}
+	w.size, w.frame = w.size+int64(len(w.frame)), w.frame[:0]
+	w.onFrame()
+}
+
+func (w *writer) endSegment() {
+	w.release()
+	w.endFrame()
+	w.digest = (w.digest + 1) * 0x100000001b3 // so that it matters which segment a frame is in
+}

@@ -1,0 +1,151 @@
+package sorter
+
+import (
+	"errors"
+	"io"
+	"os"
+	"slices"
+)
+
+// Span is where a segment lies in a file.
+type Span struct{ Offset, Length int64 }
+
+// Run is a file with one segment for each partition.
+type Run struct {
+	Path     string
+	Segments []Span
+	Digest   uint64 // differs, almost surely, for runs whose records do
+}
+
+// Tally is the work that a task's spills have done.
+type Tally struct {
+	Records                 int64 // written to disk
+	CombineIn, CombineOut   int64
+	BytesWritten, BytesRead int64
+}
+
+// Spills are the sorted runs that one task has put on disk.
+type Spills struct {
+	Dir        string // the task's own; the caller removes it
+	Partitions int
+	Width      int     // how many runs are merged at once
+	Combine    Combine // may be nil
+	Beat       func()  // called as the work goes on
+	Tally      Tally
+
+	runs []Run // oldest first
+}
+
+// write adds a run. fill writes the records of one partition, in order.
+func (s *Spills) write(fill func(partition int, w *writer) error) error {
+	file, err := os.CreateTemp(s.Dir, "spill")
+	if err != nil {
+		return err
+	}
+	w, run := &writer{out: file, combine: s.Combine, onFrame: s.Beat}, Run{Path: file.Name()}
+	for partition := 0; partition < s.Partitions && err == nil; partition++ {
+		start := w.size
+		err = fill(partition, w)
+		w.endSegment()
+		run.Segments = append(run.Segments, Span{start, w.size - start})
+	}
+	run.Digest = w.digest
+	s.runs = append(s.runs, run)
+	s.Tally.Records += w.given
+	s.Tally.BytesWritten += w.size
+	if s.Combine != nil {
+		s.Tally.CombineIn += w.taken
+		s.Tally.CombineOut += w.given
+	}
+	return errors.Join(err, w.err, file.Close())
+}
+
+// Merge adds a run made of sorted segments. There must be one partition.
+func (s *Spills) Merge(segments []*Reader) error {
+	return s.write(func(_ int, w *writer) error { return copyMerged(w, segments) })
+}
+
+func copyMerged(w *writer, segments []*Reader) error {
+	m := newMerger(segments)
+	for ; m.top != nil && w.err == nil; m.next() {
+		w.write(m.top.Key, m.top.Value)
+	}
+	return m.err
+}
+
+// Adopt adds a file that holds one segment. There must be one partition.
+func (s *Spills) Adopt(path string, length int64) {
+	s.runs = append(s.runs, Run{Path: path, Segments: []Span{{0, length}}})
+	s.Tally.BytesWritten += length
+}
+
+// narrow merges neighbouring runs until at most limit are left. Each pass reads a record at most once.
+func (s *Spills) narrow(limit int) error {
+	for len(s.runs) > limit {
+		pending := s.runs
+		s.runs = nil
+		for len(pending) > 0 {
+			surplus := len(s.runs) + len(pending) - limit
+			batch := pending[:min(len(pending), s.Width, surplus+1)]
+			if pending = pending[len(batch):]; len(batch) == 1 {
+				s.runs = append(s.runs, batch...)
+			} else if err := s.mergeRuns(batch); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Spills) mergeRuns(runs []Run) error {
+	files, err := openRuns(runs)
+	if err != nil {
+		return err
+	}
+	defer files.close()
+	return s.write(func(partition int, w *writer) error { return copyMerged(w, s.readers(files, runs, partition)) })
+}
+
+type runFiles []*os.File
+
+// openRuns also unlinks them, since each is read once.
+func openRuns(runs []Run) (files runFiles, err error) {
+	for _, run := range runs {
+		file, err := os.Open(run.Path)
+		if err == nil {
+			files, err = append(files, file), os.Remove(run.Path)
+		}
+		if err != nil {
+			files.close()
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+func (files runFiles) close() {
+	for _, file := range files {
+		file.Close()
+	}
+}
+
+func (s *Spills) readers(files runFiles, runs []Run, partition int) (readers []*Reader) {
+	for i, run := range runs {
+		span := run.Segments[partition]
+		readers = append(readers, ReadStream(io.NewSectionReader(files[i], span.Offset, span.Length), span.Length))
+		s.Tally.BytesRead += span.Length
+	}
+	return readers
+}
+
+// Groups merges the runs, of which there must be one partition, with segments that never left memory.
+func (s *Spills) Groups(inMemory []*Reader) (*Groups, error) {
+	if err := s.narrow(s.Width); err != nil {
+		return nil, err
+	}
+	files, err := openRuns(s.runs)
+	if err != nil {
+		return nil, err
+	}
+	return newGroups(slices.Concat(s.readers(files, s.runs, 0), inMemory), files), nil
+}

@@ -1,0 +1,120 @@
+package submit
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gdfs/gdfs/internal/mr/counter"
+	"github.com/gdfs/gdfs/proto/mrpb"
+	"github.com/gdfs/gdfs/proto/yarnpb"
+)
+
+const (
+	jobClass = "mapreduce.Job"
+
+	progressInterval = 500 * time.Millisecond // between lines of progress
+	stallInterval    = 2 * time.Second        // without progress, after which a wait is explained
+)
+
+// follow submits the application and tells its story.
+func (s *submission) follow(ctx context.Context, application *yarnpb.Submission) (Result, error) {
+	id := application.Application
+	report, err := s.applications.Submit(ctx, application)
+	submitted := err == nil
+	story := story{submission: s}
+	if submitted {
+		s.logf("impl.YarnClientImpl", "Submitted application %s", id)
+		s.logf(jobClass, "The url to track the job: %s", report.TrackingUrl)
+		s.logf(jobClass, "Running job: %s", s.job.Id)
+		for report, err = range s.applications.Watch(ctx, id) {
+			if err == nil {
+				story.tell(report)
+			}
+		}
+	}
+	if err != nil && (ctx.Err() != nil || !submitted) {
+		return s.giveUp(ctx, id, err)
+	}
+	if err != nil {
+		return Result{ID: s.job.Id}, fmt.Errorf("lost sight of %s, which may still finish: %w", s.job.Id, err)
+	}
+	return s.conclude(report)
+}
+
+// giveUp kills the job, and says truly how it ended.
+func (s *submission) giveUp(ctx context.Context, application string, cause error) (Result, error) {
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupPatience)
+	defer cancel()
+	s.fsys = s.fsys.WithContext(last)
+	report, err := s.applications.Kill(last, application, "its client was interrupted")
+	if err != nil {
+		s.removeStaging(ctx) // which also fences any master
+		if !s.isPublished() {
+			return Result{}, cause
+		}
+	}
+	if report.GetState() == yarnpb.State_FAILED || s.isPublished() {
+		return s.conclude(report)
+	}
+	return Result{ID: s.job.Id}, fmt.Errorf("%w: %s was killed and left no output; run the command again to start over", cause, s.job.Id)
+}
+
+func (s *submission) isPublished() bool {
+	info, err := s.fsys.Info(s.job.Output)
+	return err == nil && info.ID() == s.job.OutputId
+}
+
+func statusOf(report *yarnpb.Report) *mrpb.JobStatus {
+	status := new(mrpb.JobStatus)
+	_ = proto.Unmarshal(report.GetStatus().GetDetail(), status) // without it, there is only less to tell
+	return status
+}
+
+func (s *submission) conclude(report *yarnpb.Report) (Result, error) {
+	result := Result{ID: s.job.Id, Counters: statusOf(report).Counters}
+	// A master may be killed between publishing the output and saying so.
+	if report.GetState() != yarnpb.State_SUCCEEDED && !s.isPublished() {
+		s.logf(jobClass, "Job %s failed with state %s", s.job.Id, report.State)
+		return result, fmt.Errorf("%s left no output: %s", s.job.Id, report.Status.GetDiagnostics())
+	}
+	s.logf(jobClass, "Job %s completed successfully", s.job.Id)
+	s.logf(jobClass, "%s", counter.Format(result.Counters))
+	return result, nil
+}
+
+// story is what the user has been told of a running job.
+type story struct {
+	*submission
+	attempt        int32
+	failures       int
+	progress, wait string
+	printed        time.Time
+}
+
+func (s *story) tell(report *yarnpb.Report) {
+	if report.Attempt > max(1, s.attempt) {
+		s.logf(jobClass, "The job's master was lost; attempt %d starts the job over", report.Attempt)
+		s.attempt, s.failures = report.Attempt, 0
+	}
+	status := statusOf(report)
+	for ; s.failures < len(status.Failures); s.failures++ {
+		failure := status.Failures[s.failures]
+		s.logf(jobClass, "Task Id : %s, Status : FAILED\n%s", failure.Attempt, failure.Cause)
+	}
+	progress := fmt.Sprintf(" map %d%% reduce %d%%", status.Maps.GetPercent(), status.Reduces.GetPercent())
+	if report.State == yarnpb.State_SUCCEEDED {
+		progress = " map 100% reduce 100%"
+	}
+	if progress != s.progress && (time.Since(s.printed) >= progressInterval || report.FinishedMs > 0) {
+		s.logf(jobClass, "%s", progress)
+		s.progress, s.printed = progress, time.Now()
+	}
+	// Most jobs have asks that wait. That is news only when nothing moves.
+	if report.Waiting != "" && report.Waiting != s.wait && time.Since(s.printed) >= stallInterval {
+		s.logf(jobClass, "Waiting: %s", report.Waiting)
+		s.wait = report.Waiting
+	}
+}

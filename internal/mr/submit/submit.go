@@ -1,0 +1,227 @@
+// Package submit is a job's client: it plans the job, stages it, submits it and follows it to its end.
+package submit
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"runtime"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gdfs/gdfs/client"
+	"github.com/gdfs/gdfs/internal/buildid"
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/dfspath"
+	"github.com/gdfs/gdfs/internal/mr"
+	"github.com/gdfs/gdfs/internal/mr/format"
+	"github.com/gdfs/gdfs/proto/mrpb"
+	"github.com/gdfs/gdfs/proto/yarnpb"
+)
+
+// Request is a job to run.
+type Request struct {
+	Job      string   // as registered in this program
+	Inputs   []string // as typed: patterns, and lists of them with commas
+	Output   string
+	Settings conf.Settings // over those of the site
+	Log      io.Writer
+}
+
+// Result is a job that has been submitted and has ended.
+type Result struct {
+	ID       string
+	Counters []*mrpb.Counter
+}
+
+// cleanupPatience bounds what is done after the user has asked to stop.
+const cleanupPatience = 10 * time.Second
+
+type submission struct {
+	Request
+	fsys         *client.FS
+	applications *client.Applications
+	job          *mrpb.Job
+}
+
+// Run returns when the job has ended. If ctx ends first, it kills the job.
+func Run(ctx context.Context, request Request) (Result, error) {
+	site, err := conf.Load()
+	if err != nil {
+		return Result{}, err
+	}
+	s := &submission{Request: request}
+	s.Settings = site.With(request.Settings)
+	if s.fsys, err = client.NewFS(client.Config{Settings: s.Settings}); err != nil {
+		return Result{}, err
+	}
+	defer s.fsys.Close()
+	if s.applications, err = client.NewApplications(client.Config{Settings: s.Settings}); err != nil {
+		return Result{}, err
+	}
+	defer s.applications.Close()
+	s.fsys = s.fsys.WithContext(ctx)
+
+	cluster, err := s.plan(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	if err := s.stage(cluster.Nodes); err != nil {
+		s.removeStaging(ctx)
+		return Result{}, fmt.Errorf("cannot stage the job beside its output: %w", err)
+	}
+	return s.follow(ctx, s.application(cluster.Application))
+}
+
+// plan checks all that can be checked, and changes nothing.
+func (s *submission) plan(ctx context.Context) (*yarnpb.NewReply, error) {
+	output, err := dfspath.Parse(s.Output, s.fsys.User(), s.Settings)
+	if err != nil {
+		return nil, err
+	}
+	switch _, err := s.fsys.Info(output.Absolute); {
+	case err == nil:
+		return nil, fmt.Errorf("Output directory %s%s already exists; choose another, or remove it with `gdfs dfs -rm -r %s`", //nolint:staticcheck // Hadoop's words
+			s.fsys.URI(), output.Absolute, output)
+	case errors.Is(err, client.ErrUnavailable):
+		return nil, errors.Unwrap(err)
+	case !errors.Is(err, fs.ErrNotExist):
+		return nil, err
+	}
+	files, err := s.listInput()
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := s.applications.New(ctx)
+	if err != nil {
+		return nil, err
+	}
+	cores, err := s.usableCores(cluster.Nodes)
+	if err != nil {
+		return nil, err
+	}
+	s.job = &mrpb.Job{
+		Id: mr.JobOf(cluster.Application), Name: s.Job, Settings: s.Settings, Output: output.Absolute, ShuffleKey: []byte(rand.Text()),
+		Splits: format.Split(files, format.Sizing{Min: conf.SplitMin.Get(s.Settings), Max: conf.SplitMax.Get(s.Settings), Cores: cores}),
+	}
+	s.job.Staging = path.Join(path.Dir(s.job.Output), "_"+s.job.Id)
+	reduces, chosen := conf.Reduces.Lookup(s.Settings)
+	if !chosen {
+		reduces = mostReducers(files, cores)
+	}
+	s.job.Partitions, s.job.ReducersFollowWork = int32(reduces), !chosen
+	s.logf("input.FileInputFormat", "Total input paths to process : %d", len(files))
+	s.logf("mapreduce.JobSubmitter", "number of splits:%d", len(s.job.Splits))
+	return cluster, nil
+}
+
+// mostReducers returns how many the job could use. The master settles on a divisor of it once it has seen a map's output.
+func mostReducers(files []format.File, cores int) int {
+	var input int64
+	for _, f := range files {
+		input += f.Length
+	}
+	n := int(min(input/(64<<20), int64(cores)))
+	if n > 2 {
+		n -= n % 2 // not a prime
+	}
+	return max(1, n)
+}
+
+// usableCores returns how many maps can run at once. It refuses a job that could only wait.
+func (s *submission) usableCores(nodes []*yarnpb.Node) (cores int, err error) {
+	if len(nodes) == 0 {
+		return 0, errors.New("no node manager is running; start one with `gyarn start`")
+	}
+	var largest, total int64
+	for _, node := range nodes {
+		if here := runtime.GOOS + "/" + runtime.GOARCH; node.Platform != here {
+			return 0, fmt.Errorf("this program is built for %s, and node manager %s runs on %s; submit it from there", here, node.Address, node.Platform)
+		}
+		largest, total = max(largest, node.Capacity.MemoryMb), total+node.Capacity.MemoryMb
+		cores += int(min(node.Capacity.Vcores, node.Capacity.MemoryMb/int64(conf.MapMemory.Get(s.Settings))))
+	}
+	room := largest
+	for _, key := range []conf.Key[int]{conf.MasterMemory, conf.MapMemory, conf.ReduceMemory} {
+		if wanted := int64(key.Get(s.Settings)); wanted > room {
+			return 0, fmt.Errorf("%s is %d, and no node has room for more than %d; lower it, or raise %s", key.Name, wanted, room, conf.NodeMemory.Name)
+		}
+		room = min(largest, total-int64(conf.MasterMemory.Get(s.Settings)))
+	}
+	return cores, nil
+}
+
+func (s *submission) stage(nodes []*yarnpb.Node) error {
+	dir := path.Join(mr.MasterDir(s.job.Staging, 0), mr.OutputDir)
+	if err := s.fsys.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	if err := s.fsys.Chmod(s.job.Staging, 0o700); err != nil { // it will hold the settings and the shuffle key
+		return err
+	}
+	output, err := s.fsys.Info(dir)
+	if err != nil {
+		return err
+	}
+	s.job.OutputId = output.ID()
+	if s.job.Program, err = s.stageProgram(nodes); err != nil {
+		return err
+	}
+	encoded, err := proto.Marshal(s.job)
+	if err != nil {
+		return err
+	}
+	return s.fsys.Upload(path.Join(s.job.Staging, mr.JobFile), bytes.NewReader(encoded), client.CreateOptions{})
+}
+
+// stageProgram uploads this executable, unless it is the one that every node manager runs.
+func (s *submission) stageProgram(nodes []*yarnpb.Node) (*yarnpb.LocalFile, error) {
+	key, err := buildid.Of(buildid.Self)
+	if err != nil {
+		return nil, err
+	}
+	program := &yarnpb.LocalFile{Name: mr.ProgramFile, Path: path.Join(s.job.Staging, mr.ProgramFile), Executable: true, CacheKey: key}
+	if key != "" && !slices.ContainsFunc(nodes, func(n *yarnpb.Node) bool { return n.Program != key }) {
+		return program, nil
+	}
+	self, err := os.Open(buildid.Self)
+	if err != nil {
+		return nil, err
+	}
+	defer self.Close()
+	return program, s.fsys.Upload(program.Path, self, client.CreateOptions{})
+}
+
+// removeStaging is for a job that the resource manager may never have heard of. For any other, that does it.
+func (s *submission) removeStaging(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupPatience)
+	defer cancel()
+	if err := s.fsys.WithContext(ctx).RemoveAll(s.job.Staging); err != nil && !errors.Is(err, fs.ErrPermission) {
+		s.logf("mapreduce.JobSubmitter", "Could not remove %s: %v", s.job.Staging, err)
+	}
+}
+
+func (s *submission) application(id string) *yarnpb.Submission {
+	memory := conf.MasterMemory.Get(s.Settings)
+	master := mr.Launch("MRAppMaster", s.job.Program, memory, mr.MasterCommand)
+	master.Files = append(master.Files, &yarnpb.LocalFile{Name: mr.JobFile, Path: path.Join(s.job.Staging, mr.JobFile)})
+	return &yarnpb.Submission{
+		Application: id, Name: cmp.Or(conf.JobName.Get(s.Settings), s.Job), Type: mr.ApplicationType, Master: master, Scratch: s.job.Staging,
+		MasterSize:  &yarnpb.Resource{MemoryMb: int64(memory)}, // and no core, since it mostly waits
+		MaxAttempts: int32(conf.MasterAttempts.Get(s.Settings)),
+	}
+}
+
+// logf prints a line as Hadoop's client does.
+func (s *submission) logf(class, format string, args ...any) {
+	fmt.Fprintf(s.Log, "%s INFO %s: %s\n", time.Now().Format("2006-01-02 15:04:05,000"), class, fmt.Sprintf(format, args...))
+}

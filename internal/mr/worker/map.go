@@ -1,0 +1,52 @@
+package worker
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/mr/counter"
+	"github.com/gdfs/gdfs/internal/mr/shuffle"
+	"github.com/gdfs/gdfs/internal/yarn"
+	"github.com/gdfs/gdfs/proto/mrpb"
+)
+
+func (a *attempt) runMap(containerBytes int) error {
+	lines, collector := &a.lines, &a.collector
+	lines.Reset(a.openInput, a.order.Split, containerBytes/8)
+	defer lines.Close()
+	a.spills.Partitions = int(a.spec.Partitions)
+	collector.Reset(a.spills, a.Memory)
+	a.progress = func() float32 { return 0.9 * lines.Progress() } // the rest is sorting
+
+	if err := a.job.Map(&a.Task, lines, collector); err != nil {
+		return err
+	}
+	if err := lines.Err(); err != nil {
+		return err
+	}
+	run, err := collector.Finish()
+	if err != nil {
+		return err
+	}
+	a.digest = run.Digest
+	last := run.Segments[len(run.Segments)-1]
+	a.Counters[counter.MapMaterializedBytes] = last.Offset + last.Length
+	a.Counters[counter.MapInputRecords] = lines.Count
+	a.Counters[counter.SplitBytes] = int64(proto.Size(a.order.Split))
+	a.Counters[counter.BytesRead], a.Counters[counter.DFSBytesRead] = lines.Bytes()
+	return shuffle.Publish(os.Getenv(yarn.LocalDirVariable), a.Attempt, run)
+}
+
+// openInput opens the very file that the job was submitted with.
+func (a *attempt) openInput(r *mrpb.Range) (io.ReadSeekCloser, error) {
+	file, err := a.fsys.WithContext(a.ctx).OpenFile(r.Path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && (file.Info().ID() != r.FileId || file.Info().Size() < r.FileLength) {
+		return nil, fault.Invalid.Errorf("it was deleted or replaced after the job was submitted; run the job again")
+	}
+	return file, err
+}

@@ -1,0 +1,158 @@
+// Package worker is the process that Hadoop calls YarnChild: it runs the tasks that its master sends, one after another.
+package worker
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"github.com/gdfs/gdfs/client"
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/mr"
+	"github.com/gdfs/gdfs/internal/mr/counter"
+	"github.com/gdfs/gdfs/internal/mr/format"
+	"github.com/gdfs/gdfs/internal/mr/sorter"
+	"github.com/gdfs/gdfs/internal/rpc"
+	"github.com/gdfs/gdfs/internal/wake"
+	"github.com/gdfs/gdfs/internal/yarn"
+	"github.com/gdfs/gdfs/proto/mrpb"
+)
+
+// beatInterval is how often a task that moves says so.
+const beatInterval = 200 * time.Millisecond
+
+type worker struct {
+	jobs    mr.Jobs
+	updates *wake.Queue[*mrpb.WorkerUpdate]
+	outputs *wake.Queue[*mrpb.MapOutput] // for the running reduce
+
+	spec *mrpb.Job
+	fsys *client.FS
+
+	// Kept from map to map, for the memory that they hold.
+	job       mr.Job
+	lines     format.Lines
+	collector sorter.Collector
+}
+
+// Main works for the master at address until that hangs up. The process must then exit, since a task may still be running.
+func Main(ctx context.Context, jobs mr.Jobs, address string) error {
+	conn, err := rpc.Dial(address)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	stream, err := mrpb.NewTasksClient(conn).Work(ctx)
+	if err != nil {
+		return fmt.Errorf("reach the master: %w", fault.FromGRPC(err))
+	}
+	w := &worker{jobs: jobs, updates: wake.NewQueue[*mrpb.WorkerUpdate]()}
+	w.updates.Push(&mrpb.WorkerUpdate{Container: os.Getenv(yarn.ContainerVariable)})
+	err = rpc.Duplex(ctx, stream.Recv, func(order *mrpb.WorkerOrder) error { return w.obey(ctx, order) }, rpc.Forward(w.updates, stream.Send))
+	if errors.Is(err, fault.Unavailable) {
+		return nil // the master has no more work, or is gone
+	}
+	return err
+}
+
+func (w *worker) obey(ctx context.Context, order *mrpb.WorkerOrder) (err error) {
+	if order.Job != nil {
+		w.spec = order.Job
+		if w.fsys, err = mr.OpenFS(w.spec); err != nil {
+			return err
+		}
+	}
+	if order.Task != nil { // which comes only after the last one's result
+		w.outputs = wake.NewQueue[*mrpb.MapOutput]()
+		a := &attempt{worker: w, ctx: ctx, order: order.Task, outputs: w.outputs}
+		go func() { w.updates.Push(&mrpb.WorkerUpdate{Result: a.run()}) }()
+	}
+	w.outputs.Push(order.Outputs...)
+	return nil
+}
+
+// attempt is one run of one task.
+type attempt struct {
+	*worker
+	mr.Task
+	ctx      context.Context
+	order    *mrpb.Task
+	outputs  *wake.Queue[*mrpb.MapOutput]
+	spills   *sorter.Spills
+	progress func() float32
+	digest   uint64
+}
+
+func (a *attempt) run() *mrpb.TaskResult {
+	a.Task = mr.Task{Attempt: a.order.Attempt, Settings: a.spec.Settings, Counters: counter.Set{}}
+	a.Pulse.OnBeat = func() { a.updates.Push(&mrpb.WorkerUpdate{Progress: a.progress()}) }
+	ctx, stop := context.WithCancel(a.ctx)
+	defer stop()
+	go func() {
+		for wake.Sleep(ctx, beatInterval) {
+			a.Pulse.Ask()
+		}
+	}()
+	slog.Info("starting", "attempt", a.Attempt)
+	began, cpuBefore := time.Now(), cpuTime()
+	work, memory, peak := a.runMap, conf.MapMemory, counter.PeakMapMemory
+	if a.order.Split == nil {
+		work, memory, peak = a.runReduce, conf.ReduceMemory, counter.PeakReduceMemory
+	}
+	if err := a.guard(work, memory.Get(a.Settings)<<20); err != nil {
+		slog.Error("failed", "attempt", a.Attempt, "error", err)
+		return &mrpb.TaskResult{Error: err.Error(), Hopeless: errors.Is(err, fault.Invalid)}
+	}
+	slog.Info("done", "attempt", a.Attempt, "took", time.Since(began))
+	a.Counters[counter.CPUMillis] = (cpuTime() - cpuBefore).Milliseconds()
+	a.Counters[counter.PhysicalMemory], a.Counters[peak] = residentMemory()
+	return &mrpb.TaskResult{Counters: a.Counters.List(), Digest: a.digest}
+}
+
+// guard runs work with its scratch space, and turns a panic of the user's code into an error.
+func (a *attempt) guard(work func(containerBytes int) error, containerBytes int) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, userFrames(debug.Stack()))
+		}
+	}()
+	if a.Memory = min(containerBytes*2/5, 2047<<20); conf.SortMemory.Get(a.Settings) > 0 {
+		a.Memory = min(a.Memory, conf.SortMemory.Get(a.Settings)<<20)
+	}
+	if a.job == nil {
+		if a.job, err = a.jobs(a.spec.Name); err != nil {
+			return err
+		}
+	}
+	a.spills = &sorter.Spills{Partitions: 1, Width: conf.MergeWidth.Get(a.Settings), Combine: a.job.Combine(), Beat: a.Pulse.Beat}
+	if a.spills.Dir, err = os.MkdirTemp(".", "spills"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(a.spills.Dir) // or else it goes with the container
+	if err := work(containerBytes); err != nil {
+		return err
+	}
+	tally := a.spills.Tally
+	a.Counters[counter.SpilledRecords] += tally.Records
+	a.Counters[counter.CombineInputRecords] += tally.CombineIn
+	a.Counters[counter.CombineOutputRecords] += tally.CombineOut
+	a.Counters[counter.LocalBytesRead] += tally.BytesRead
+	a.Counters[counter.LocalBytesWritten] += tally.BytesWritten
+	return a.Counters.Check()
+}
+
+// userFrames cuts a stack down to the calls between the engine's and the panic.
+func userFrames(stack []byte) []byte {
+	if _, below, found := bytes.Cut(stack, []byte("\npanic(")); found {
+		stack = below[bytes.IndexByte(below, '\n')+1:]
+		stack = stack[bytes.IndexByte(stack, '\n')+1:]
+	}
+	stack, _, _ = bytes.Cut(stack, []byte("github.com/gdfs/gdfs/internal/mr/worker."))
+	return bytes.TrimSpace(stack)
+}

@@ -1,0 +1,104 @@
+package program
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/gdfs/gdfs/datanode"
+	"github.com/gdfs/gdfs/internal/cli"
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/daemon"
+	"github.com/gdfs/gdfs/internal/launch"
+	"github.com/gdfs/gdfs/internal/mr"
+	"github.com/gdfs/gdfs/internal/mr/history"
+	"github.com/gdfs/gdfs/internal/mr/shuffle"
+	"github.com/gdfs/gdfs/namenode"
+	"github.com/gdfs/gdfs/nodemanager"
+	"github.com/gdfs/gdfs/resourcemanager"
+)
+
+func start(layer launch.Layer) runner {
+	return func(ctx context.Context, args []string) (err error) {
+		options := launch.Options{Out: os.Stdout}
+		if options.Overrides, args, err = cli.CutOverrides(args); err != nil {
+			return err
+		}
+		masters, workers := layer.Master.Name+"s", layer.Worker.Name+"s"
+		usage := fmt.Sprintf("%s start [--%s N] [--%s N] [--free-ports] [-D key=value]...", layer.Master.Program, masters, workers)
+		err = parseFlags(usage, args, func(flags *flag.FlagSet) {
+			flags.IntVar(&options.Masters, masters, 0, "1, 3 or 5 (default: as many as before, or 1)")
+			flags.IntVar(&options.Workers, workers, 0, "how many (default: as many as before, or 1)")
+			flags.BoolVar(&options.FreePorts, "free-ports", false, "pick unused ports in place of Hadoop's usual ones")
+		})
+		if err != nil {
+			return err
+		}
+		home, err := conf.Home()
+		if err != nil {
+			return err
+		}
+		return layer.Start(ctx, home, options)
+	}
+}
+
+func stop(layer launch.Layer) runner {
+	return func(ctx context.Context, args []string) error {
+		if err := parseFlags(layer.Master.Program+" stop", args, noFlags); err != nil {
+			return err
+		}
+		home, err := conf.Home()
+		if err != nil {
+			return err
+		}
+		return layer.Stop(ctx, home, os.Stdout)
+	}
+}
+
+func runNamenode(ctx context.Context, args []string) error {
+	if slices.Contains(args, "-format") {
+		fmt.Println("There is nothing to format: a namenode sets itself up at its first start, and never erases its files.")
+		return nil
+	}
+	return foreground(ctx, args, launch.Namenode, namenode.Run)
+}
+
+func runDatanode(ctx context.Context, args []string) error {
+	return foreground(ctx, args, launch.Datanode, datanode.Run)
+}
+
+func runResourceManager(ctx context.Context, args []string) error {
+	return foreground(ctx, args, launch.ResourceManager, resourcemanager.Main(resourcemanager.Details{mr.ApplicationType: history.Tables}))
+}
+
+func runNodeManager(ctx context.Context, args []string) error {
+	home, err := conf.Home()
+	if err != nil {
+		return err
+	}
+	return foreground(ctx, args, launch.NodeManager, nodemanager.Main(filepath.Join(launch.LogDir(home), "userlogs"), new(shuffle.Service)))
+}
+
+func foreground(ctx context.Context, args []string, kind *launch.Kind, main daemon.Main) error {
+	overrides, args, err := cli.CutOverrides(args)
+	if err != nil {
+		return err
+	}
+	instance := launch.Instance{Kind: kind}
+	err = parseFlags(fmt.Sprintf("%s %s [--number N] [-D key=value]...", kind.Program, kind.Name), args, func(flags *flag.FlagSet) {
+		flags.IntVar(&instance.Number, "number", 1, "which of this host's "+kind.Name+"s it is")
+	})
+	if err != nil {
+		return err
+	}
+	if instance.Number < 1 {
+		return cli.Usagef("--number counts from 1")
+	}
+	if instance.Home, err = conf.Home(); err != nil {
+		return err
+	}
+	return instance.Run(ctx, overrides, main)
+}

@@ -1,0 +1,54 @@
+package program
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/launch"
+	"github.com/gdfs/gdfs/internal/replicated"
+	"github.com/gdfs/gdfs/nodemanager"
+)
+
+func gjps(ctx context.Context, args []string) error {
+	var long bool
+	err := parseFlags("gjps [-l]", args, func(flags *flag.FlagSet) {
+		flags.BoolVar(&long, "l", false, "add each daemon's address, Raft role and directory, and each container's id")
+	})
+	if err != nil {
+		return err
+	}
+	home, err := conf.Home()
+	if err != nil {
+		return err
+	}
+	processes, err := launch.Processes(home, launch.Kinds...)
+	if err != nil {
+		return err
+	}
+	line := func(pid int, name string, details ...string) {
+		if !long {
+			details = nil
+		}
+		fmt.Println(pid, strings.Join(append([]string{name}, details...), " "))
+	}
+	for _, p := range processes {
+		if p.Kind.Members != nil && long {
+			role, _ := replicated.RoleOf(ctx, p.Service)
+			line(p.PID, p.Kind.Title, p.Service, cmp.Or(role, "unresponsive"), p.Dir())
+		} else {
+			line(p.PID, p.Kind.Title, p.Service, p.Dir())
+		}
+		if p.Kind == launch.NodeManager {
+			for _, container := range nodemanager.Processes(p.Dir()) {
+				line(container.PID, container.Name, container.Container)
+			}
+		}
+	}
+	line(os.Getpid(), "Jps")
+	return nil
+}

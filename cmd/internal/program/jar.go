@@ -1,0 +1,100 @@
+package program
+
+import (
+	"context"
+	"crypto/sha256"
+	"debug/buildinfo"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/gdfs/gdfs/examples"
+	"github.com/gdfs/gdfs/internal/cli"
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/spell"
+)
+
+// jar runs a built-in job, a Go package or a Go executable. A built-in's name wins over a file's.
+func jar(ctx context.Context, args []string) error {
+	usage := "Usage: gyarn jar PROGRAM [-D key=value]... [ARGUMENTS]\n\nPROGRAM is the directory of a Go job, its executable, or one of:"
+	var names []string
+	for _, builtin := range examples.Programs {
+		usage, names = usage+fmt.Sprintf("\n  %-12s%s", builtin.Name, builtin.Summary), append(names, builtin.Name)
+	}
+	if len(args) > 1 && isExamplesJar(args[0]) {
+		fmt.Fprintf(os.Stderr, "gyarn: running the built-in %s in place of the one in %s\n", args[1], filepath.Base(args[0]))
+		args = args[1:]
+	}
+	switch {
+	case len(args) == 0:
+		return cli.Usagef("%s", usage)
+	case isHelp(args[0]):
+		fmt.Println(usage)
+		return nil
+	}
+	name, args := args[0], args[1:]
+	if i := slices.Index(names, name); i >= 0 {
+		return examples.Programs[i].Driver.Run(ctx, args)
+	}
+	info, err := os.Stat(name)
+	switch meant := spell.Nearest(name, names); {
+	case strings.HasSuffix(name, ".jar"):
+		return fmt.Errorf("%s is a Java jar, and only Go jobs can run; the built-in ones are: %s", name, strings.Join(names, ", "))
+	case errors.Is(err, fs.ErrNotExist) && meant != "":
+		return fmt.Errorf("%s is neither a built-in job nor a file; did you mean %s?", name, meant)
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("%s is neither a built-in job nor a file; the built-in ones are: %s", name, strings.Join(names, ", "))
+	case err != nil:
+		return err
+	}
+	executable := name
+	if info.IsDir() || strings.HasSuffix(name, ".go") {
+		if executable, err = build(ctx, name, info.IsDir()); err != nil {
+			return err
+		}
+	} else if _, err := buildinfo.ReadFile(name); err != nil {
+		return fmt.Errorf("%s is not a Go executable; give the directory of a job written on package mapreduce, or its executable", name)
+	}
+	return fmt.Errorf("run %s: %w", name, syscall.Exec(executable, append([]string{name}, args...), os.Environ()))
+}
+
+// isExamplesJar knows the jar that tutorials name, which comes with Hadoop.
+func isExamplesJar(name string) bool {
+	matched, _ := filepath.Match("hadoop-*examples*.jar", filepath.Base(name))
+	return matched
+}
+
+// build compiles a job into the home, always to the same place, where the go command leaves it alone while it is up to date.
+func build(ctx context.Context, source string, isDir bool) (executable string, err error) {
+	home, err := conf.Home()
+	if err != nil {
+		return "", err
+	}
+	if source, err = filepath.Abs(source); err != nil {
+		return "", err
+	}
+	dir, target := source, "."
+	if !isDir {
+		dir, target = filepath.Split(source)
+	}
+	executable = filepath.Join(home, "programs", fmt.Sprintf("%s-%.8x", filepath.Base(source), sha256.Sum256([]byte(source))))
+	// Without debug information there is a third less to ship; stack traces do not need it.
+	compile := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", executable, target)
+	compile.Dir, compile.Env, compile.Stderr = dir, append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	switch err := compile.Run(); {
+	case errors.Is(err, exec.ErrNotFound):
+		return "", fmt.Errorf("%s must be compiled, and `go` is not on PATH; install Go, or give the job's executable", source)
+	case err != nil:
+		return "", fmt.Errorf("%s does not compile", source)
+	}
+	if _, err := buildinfo.ReadFile(executable); err != nil {
+		return "", fmt.Errorf("%s is not a program; a job is a package main that calls mapreduce.Main", source)
+	}
+	return executable, nil
+}

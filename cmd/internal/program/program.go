@@ -1,0 +1,139 @@
+// Package program is the one program behind gdfs, gyarn, gjps and Hadoop's names for them.
+// It acts on the name that it is called by.
+package program
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gdfs/gdfs/internal/cli"
+	"github.com/gdfs/gdfs/internal/launch"
+	"github.com/gdfs/gdfs/internal/mr"
+	"github.com/gdfs/gdfs/internal/shell"
+	"github.com/gdfs/gdfs/internal/spell"
+	"github.com/gdfs/gdfs/mapreduce"
+)
+
+type runner = func(ctx context.Context, args []string) error
+
+// identities returns what the program does under each of its names.
+func identities() map[string]runner {
+	return map[string]runner{
+		"gdfs": gdfs, "gyarn": gyarn, "gjps": gjps,
+		"hdfs": gdfs, "yarn": gyarn, "mapred": gyarn, "jps": gjps, "hadoop": hadoop,
+		"start-dfs.sh": start(launch.DFS), "start-yarn.sh": start(launch.YARN), "start-all.sh": inTurn(start(launch.DFS), start(launch.YARN)),
+		"stop-dfs.sh": stop(launch.DFS), "stop-yarn.sh": stop(launch.YARN), "stop-all.sh": inTurn(stop(launch.YARN), stop(launch.DFS)),
+		mr.ProgramFile: mapreduce.Driver(gyarn).Run, // in the container of a built-in job
+	}
+}
+
+// Main runs the program and exits. Under a name that it does not know, it acts as fallback.
+func Main(fallback string) {
+	name, all := filepath.Base(os.Args[0]), identities()
+	if all[name] == nil {
+		name = fallback
+	}
+	cli.Main(name, all[name])
+}
+
+func inTurn(first, second runner) runner {
+	return func(ctx context.Context, args []string) error {
+		if err := first(ctx, args); err != nil {
+			return err
+		}
+		return second(ctx, args)
+	}
+}
+
+type subcommand struct {
+	name, summary string
+	run           runner
+}
+
+func gdfs(ctx context.Context, args []string) error {
+	return dispatch(ctx, "gdfs", args, []subcommand{
+		{"start", "start the file system, or whatever part of it is down", start(launch.DFS)},
+		{"stop", "stop it; the files stay", stop(launch.DFS)},
+		{"dfs", "run a command on files: -put, -get, -cat, -ls, -mkdir, -rm, -mv, -help", dfs},
+		{"getconf", "print a setting: -confKey KEY", getconf},
+		{"env", `put Hadoop's command names on PATH: eval "$(gdfs env)"`, env},
+		{"namenode", "run a namenode in the foreground", runNamenode},
+		{"datanode", "run a datanode in the foreground", runDatanode},
+	})
+}
+
+func gyarn(ctx context.Context, args []string) error {
+	return dispatch(ctx, "gyarn", args, []subcommand{
+		{"start", "start the scheduler, or whatever part of it is down", start(launch.YARN)},
+		{"stop", "stop it", stop(launch.YARN)},
+		{"jar", "run a job: a built-in one, or a Go package or executable", jar},
+		{"demo", "count words on a throw-away cluster, showing each step", demo},
+		{"resourcemanager", "run a resource manager in the foreground", runResourceManager},
+		{"nodemanager", "run a node manager in the foreground", runNodeManager},
+	})
+}
+
+func hadoop(ctx context.Context, args []string) error {
+	return dispatch(ctx, "hadoop", args, []subcommand{
+		{"fs", "run a command on files, as `gdfs dfs` does", dfs},
+		{"dfs", "the same", dfs},
+		{"jar", "run a job, as `gyarn jar` does", jar},
+	})
+}
+
+func dfs(ctx context.Context, args []string) error {
+	return shell.Run(ctx, args, shell.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
+}
+
+func dispatch(ctx context.Context, program string, args []string, commands []subcommand) error {
+	usage := fmt.Sprintf("Usage: %s COMMAND [ARGUMENTS]\n", program)
+	var names []string
+	for _, c := range commands {
+		usage, names = usage+fmt.Sprintf("\n  %-17s%s", c.name, c.summary), append(names, c.name)
+	}
+	if len(args) == 0 {
+		return cli.Usagef("%s", usage)
+	}
+	if i := slices.Index(names, args[0]); i >= 0 {
+		return commands[i].run(ctx, args[1:])
+	}
+	if isHelp(args[0]) {
+		fmt.Println(usage)
+		return nil
+	}
+	if meant := spell.Nearest(args[0], names); meant != "" {
+		return cli.Usagef("%s: %s is not a command; did you mean %s?", program, args[0], meant)
+	}
+	return cli.Usagef("%s: %s is not a command; there are %s", program, args[0], strings.Join(names, ", "))
+}
+
+func isHelp(arg string) bool { return slices.Contains([]string{"help", "-help", "--help", "-h"}, arg) }
+
+// parseFlags is for commands that take flags alone. usage is the command with its arguments.
+func parseFlags(usage string, args []string, define func(*flag.FlagSet)) error {
+	flags := flag.NewFlagSet(usage, flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	define(flags)
+	err := flags.Parse(args)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		fmt.Println("Usage:", usage)
+		flags.SetOutput(os.Stdout)
+		flags.PrintDefaults()
+		return &cli.Exit{}
+	case err != nil:
+		return cli.Usagef("%v; usage: %s", err, usage)
+	case flags.NArg() > 0:
+		return cli.Usagef("%s is not expected; usage: %s", flags.Arg(0), usage)
+	}
+	return nil
+}
+
+func noFlags(*flag.FlagSet) {}

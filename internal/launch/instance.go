@@ -1,0 +1,182 @@
+// Package launch runs the daemons of one host, whose state lives under one home directory:
+//
+//	conf/             the site files
+//	logs/             KIND-N.log for each daemon, and userlogs/ for containers
+//	KIND-N/           a daemon's own directory
+//	KIND-N/lock       locked by the daemon for as long as it lives, so no pid file goes stale
+//	KIND-N/site.xml   settings for that daemon alone, such as the addresses of all but the first of a kind
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/durable"
+)
+
+// Kind is a kind of daemon.
+type Kind struct {
+	Name    string // its subcommand
+	Title   string // what gjps calls it
+	Program string
+	Service conf.Key[string]
+	Web     conf.Key[string]
+
+	// Of a kind that forms a Raft group: how settings lead to its members, and the settings that do so.
+	Members  func(conf.Settings) ([]string, error)
+	describe func([]conf.Endpoints) conf.Settings
+}
+
+// The kinds.
+var (
+	Namenode        = &Kind{"namenode", "NameNode", "gdfs", conf.NamenodeAddress, conf.NamenodeWebAddress, conf.Namenodes, conf.DescribeNamenodes}
+	Datanode        = &Kind{"datanode", "DataNode", "gdfs", conf.DatanodeAddress, conf.DatanodeWebAddress, nil, nil}
+	ResourceManager = &Kind{"resourcemanager", "ResourceManager", "gyarn", conf.ManagerAddress, conf.ManagerWebAddress, conf.Managers, conf.DescribeManagers}
+	NodeManager     = &Kind{"nodemanager", "NodeManager", "gyarn", conf.NodeAddress, conf.NodeWebAddress, nil, nil}
+
+	Kinds = []*Kind{Namenode, Datanode, ResourceManager, NodeManager}
+)
+
+// Instance is one daemon of a home, running or not. Numbers start at 1.
+type Instance struct {
+	Home   string
+	Kind   *Kind
+	Number int
+}
+
+func (i Instance) String() string { return fmt.Sprintf("%s-%d", i.Kind.Name, i.Number) }
+
+// Dir returns the daemon's own directory.
+func (i Instance) Dir() string { return filepath.Join(i.Home, i.String()) }
+
+// LogDir returns the directory of a home's logs.
+func LogDir(home string) string { return filepath.Join(home, "logs") }
+
+func (i Instance) logPath() string  { return filepath.Join(LogDir(i.Home), i.String()+".log") }
+func (i Instance) lockPath() string { return filepath.Join(i.Dir(), "lock") }
+func (i Instance) sitePath() string { return filepath.Join(i.Dir(), "site.xml") }
+
+// Instances lists the daemons of some kinds that have a directory in home.
+func Instances(home string, kinds ...*Kind) (instances []Instance) {
+	entries, _ := os.ReadDir(home) // missing before the first start
+	for _, kind := range kinds {
+		var numbers []int
+		for _, entry := range entries {
+			suffix, ofKind := strings.CutPrefix(entry.Name(), kind.Name+"-")
+			if n, _ := strconv.Atoi(suffix); ofKind && n > 0 {
+				numbers = append(numbers, n)
+			}
+		}
+		for _, n := range slices.Sorted(slices.Values(numbers)) {
+			instances = append(instances, Instance{home, kind, n})
+		}
+	}
+	return instances
+}
+
+// settings returns the daemon's own settings over the shared ones.
+func (i Instance) settings(shared conf.Settings) (conf.Settings, error) {
+	own, err := conf.ReadFile(i.sitePath())
+	if err != nil {
+		return nil, err
+	}
+	settings := shared.With(nil)
+	if i.Number > 1 { // the shared addresses are the first one's
+		delete(settings, i.Kind.Service.Name)
+		delete(settings, i.Kind.Web.Name)
+	}
+	if i.Kind.Members != nil {
+		members, err := i.Kind.Members(shared)
+		if err != nil {
+			return nil, err
+		}
+		// Tutorials give a lone namenode its address in fs.defaultFS alone.
+		if _, named := conf.DefaultFS.Lookup(shared); i.Number <= len(members) && (len(members) > 1 || i.Kind == Namenode && named) {
+			settings[i.Kind.Service.Name] = members[i.Number-1]
+		}
+	}
+	return settings.With(own), nil
+}
+
+// portStep parts the usual ports of the daemons of one kind.
+const portStep = 100
+
+// address returns what settings give for a key, or else its usual port for this daemon's number.
+func (i Instance) address(key conf.Key[string], settings conf.Settings) (address string, chosen bool) {
+	if address, chosen = key.Lookup(settings); chosen {
+		return address, true
+	}
+	_, usual, _ := net.SplitHostPort(address)
+	port, _ := strconv.Atoi(usual)
+	return net.JoinHostPort(conf.Host.Get(settings), strconv.Itoa(port+portStep*(i.Number-1))), false
+}
+
+// lock claims the daemon's directory for this process, until the file is closed. The lock is of the kind that names its holder.
+func (i Instance) lock() (*os.File, error) {
+	if err := durable.MkdirAll(i.Dir()); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(i.lockPath(), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.FcntlFlock(file.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK}); err != nil {
+		file.Close()
+		if process, _ := i.Process(); process != nil {
+			return nil, fmt.Errorf("%s is running already, as process %d; pass --number to run another", i, process.PID)
+		}
+		return nil, fmt.Errorf("lock %s: %w", i.lockPath(), err)
+	}
+	return file, file.Truncate(0)
+}
+
+// Process is a daemon that is running.
+type Process struct {
+	Instance
+	PID int
+	conf.Endpoints
+}
+
+// Process returns nil if the daemon is not running.
+func (i Instance) Process() (*Process, error) {
+	file, err := os.Open(i.lockPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	holder := syscall.Flock_t{Type: syscall.F_WRLCK}
+	if err := syscall.FcntlFlock(file.Fd(), syscall.F_GETLK, &holder); err != nil || holder.Type == syscall.F_UNLCK {
+		return nil, err
+	}
+	process := &Process{Instance: i, PID: int(holder.Pid)}
+	addresses, err := io.ReadAll(file)
+	process.Service, process.Web, _ = strings.Cut(strings.TrimSpace(string(addresses)), " ")
+	return process, err
+}
+
+// Processes lists the running daemons of some kinds.
+func Processes(home string, kinds ...*Kind) (processes []*Process, err error) {
+	for _, instance := range Instances(home, kinds...) {
+		process, err := instance.Process()
+		if err != nil {
+			return nil, err
+		}
+		if process != nil {
+			processes = append(processes, process)
+		}
+	}
+	return processes, nil
+}

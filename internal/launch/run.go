@@ -1,0 +1,83 @@
+package launch
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"syscall"
+
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/daemon"
+	"github.com/gdfs/gdfs/internal/port"
+)
+
+// Start binds a daemon's ports itself, and hands them down with a pipe on which the daemon says that it is ready, or why not.
+// So a port that is in use is found before anything runs, and daemons that start together need not retry to reach each other.
+const (
+	launchedVariable = "GDFS_LAUNCHED"
+	readyWord        = "ready"
+
+	statusFD  = 3
+	serviceFD = 4
+	webFD     = 5
+)
+
+// Run runs a daemon in this process, until ctx ends.
+func (i Instance) Run(ctx context.Context, overrides conf.Settings, main daemon.Main) (err error) {
+	config := daemon.Config{Dir: i.Dir(), Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
+	tell := func(string) {}
+	listen := func(address string, _ uintptr) (net.Listener, error) { return port.Listen(address) }
+	if os.Getenv(launchedVariable) != "" {
+		syscall.CloseOnExec(statusFD)
+		status := os.NewFile(statusFD, "status")
+		tell = func(news string) {
+			_, _ = status.WriteString(news) // fails once it has been told, or if start has given up
+			status.Close()
+		}
+		listen = inherit
+	}
+	defer func() {
+		if err != nil {
+			tell(err.Error())
+		}
+	}()
+
+	lock, err := i.lock()
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	shared, err := conf.ReadDir(conf.Dir(i.Home))
+	if err != nil {
+		return err
+	}
+	if config.Settings, err = i.settings(shared.With(overrides)); err != nil {
+		return err
+	}
+	config.Settings = config.Settings.With(overrides)
+	config.Advertised.Service, _ = i.address(i.Kind.Service, config.Settings)
+	config.Advertised.Web, _ = i.address(i.Kind.Web, config.Settings)
+	if config.Service, err = listen(config.Advertised.Service, serviceFD); err != nil {
+		return fmt.Errorf("%w; free the port, or set %s", err, i.Kind.Service.Name)
+	}
+	if config.Web, err = listen(config.Advertised.Web, webFD); err != nil {
+		return fmt.Errorf("%w; free the port, or set %s", err, i.Kind.Web.Name)
+	}
+	if _, err := fmt.Fprintln(lock, config.Advertised.Service, config.Advertised.Web); err != nil {
+		return err
+	}
+	config.Ready = func() {
+		config.Log.Info("serving", "daemon", i, "address", config.Advertised.Service, "web", "http://"+config.Advertised.Web)
+		tell(readyWord)
+	}
+	defer config.Log.Info("stopped")
+	return main(ctx, config)
+}
+
+func inherit(address string, fd uintptr) (net.Listener, error) {
+	file := os.NewFile(fd, address)
+	defer file.Close()
+	return net.FileListener(file)
+}

@@ -1,0 +1,71 @@
+package shell
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"syscall"
+
+	"github.com/gdfs/gdfs/internal/fault"
+)
+
+// complain prints one line of error, and lets the command go on.
+func (s *shell) complain(format string, args ...any) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ctx.Err() == nil { // after that, everything fails for the one reason
+		s.out.Flush()
+		fmt.Fprintf(s.err, "%s: %s\n", s.name, fmt.Sprintf(format, args...))
+		s.failed = true
+	}
+}
+
+// hint is a remedy for errors of one kind.
+type hint struct {
+	kind   error
+	remedy string
+}
+
+// check reports whether err is nil, and otherwise complains of it.
+func (s *shell) check(path any, err error, hints ...hint) bool {
+	if err == nil {
+		return true
+	}
+	op := ""
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		op, err = pathErr.Op, pathErr.Err
+	}
+	if errors.Is(err, fault.Unavailable) && op != "read" || errors.Is(err, fault.NoRoom) {
+		s.abort(err) // every other path would wait as long, to fail alike
+		return false
+	}
+	text := describe(path, op, err)
+	for _, h := range hints {
+		if errors.Is(err, h.kind) {
+			text += "; " + h.remedy
+			break
+		}
+	}
+	s.complain("%s", text)
+	return false
+}
+
+// describe puts an error, of the cluster or of the local disk, in Hadoop's words.
+func describe(path any, op string, err error) string {
+	words := err.Error()
+	switch {
+	case errors.Is(err, fault.Permission), errors.Is(err, fault.NotDirectory) && op == "mkdir":
+		return words // which name the path at fault
+	case errors.Is(err, fs.ErrNotExist) && op != "read":
+		words = "No such file or directory"
+	case errors.Is(err, fault.NotEmpty):
+		words = "Directory is not empty"
+	case errors.Is(err, fs.ErrExist):
+		words = "File exists"
+	case errors.Is(err, fault.IsDirectory), errors.Is(err, syscall.EISDIR):
+		words = "Is a directory"
+	case errors.Is(err, fault.NotDirectory), errors.Is(err, syscall.ENOTDIR):
+		words = "Is not a directory"
+	}
+	return fmt.Sprintf("`%v': %s", path, words)
+}

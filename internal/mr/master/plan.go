@@ -59,7 +59,7 @@ func newPlan(job *mrpb.Job, master int, dir string, effects effects) *plan {
 	for _, split := range job.Splits {
 		p.maps.add(split)
 	}
-	if !job.ReducersFollowWork || job.Partitions == 1 {
+	if !job.ReducersFollowWork || job.Partitions == 1 || len(job.Splits) == 0 { // or else the first map decides
 		p.addReduces(int(job.Partitions))
 	}
 	return p

@@ -80,8 +80,8 @@ func (s *Scheduler) choose(d *demand, now time.Time) (*node, obstacle) {
 		return nil, noNodes
 	case !possible:
 		return nil, tooLarge
-	case d.Master && s.masterMemory > 0 && s.masterMemory+d.Size.MemoryMB > s.capacity.MemoryMB/2:
-		return nil, tooManyMasters // they could leave no room for their own work
+	case d.Master && !s.admitsMaster(d.Size):
+		return nil, tooManyMasters
 	case best == nil:
 		return nil, full
 	case bestPreferred != nil:
@@ -96,6 +96,13 @@ func (s *Scheduler) choose(d *demand, now time.Time) (*node, obstacle) {
 		return nil, preferredBusy
 	}
 	return best, none
+}
+
+// admitsMaster holds masters to half of the memory and half of the cores, lest they leave no room for their own work.
+// The first may take more.
+func (s *Scheduler) admitsMaster(size Resource) bool {
+	all := s.masters.plus(size)
+	return s.masters == Resource{} || all.MemoryMB <= s.capacity.MemoryMB/2 && (size.Cores == 0 || all.Cores <= s.capacity.Cores/2)
 }
 
 // roomier spreads the load.
@@ -117,7 +124,7 @@ func (s *Scheduler) explain(d *demand, o obstacle) string {
 	case tooLarge:
 		return what + " is larger than any node; ask for less, or raise yarn.nodemanager.resource.memory-mb"
 	case tooManyMasters:
-		return "the masters of other applications hold half of the cluster's memory"
+		return "the masters of other applications hold half of the cluster's memory or cores"
 	case preferredBusy:
 		return what + " waits a moment for a host that has its data"
 	}

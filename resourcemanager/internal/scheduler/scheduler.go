@@ -65,7 +65,7 @@ type Scheduler struct {
 	nodes         []*node
 	apps          []*app // in order of arrival
 	capacity      Resource
-	masterMemory  int64
+	masters       Resource // what masters hold
 }
 
 // New returns a scheduler without nodes.
@@ -142,7 +142,7 @@ func (s *Scheduler) account(p Placement, taken Resource) {
 	n, a := s.node(p.Node), s.app(p.App)
 	n.free, a.used = n.free.minus(taken), a.used.plus(taken)
 	if p.Master {
-		s.masterMemory += taken.MemoryMB
+		s.masters = s.masters.plus(taken)
 	}
 }
 

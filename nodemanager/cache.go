@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"github.com/gdfs/gdfs/proto/yarnpb"
 )
 
 // cache keeps files whose content has a key. Containers get hard links, so trimming the cache takes nothing from them.
@@ -30,13 +32,13 @@ func newCache(dir string, limit int64, selfKey string) *cache {
 	return &cache{dir: dir, limit: limit, selfKey: selfKey}
 }
 
-// link puts the file of that key at target, calling fetch unless it is cached or being fetched.
-// Users do not share entries, because nothing proves that a key names its content.
-func (c *cache) link(ctx context.Context, user, key, target string, fetch func(path string) error) error {
-	if key == c.selfKey {
+// link puts the file at target, calling fetch unless it is cached or being fetched.
+// Users do not share entries, because nothing proves that a key names its content. Nor do modes, because links share one.
+func (c *cache) link(ctx context.Context, user string, file *yarnpb.LocalFile, target string, fetch func(path string) error) error {
+	if file.CacheKey == c.selfKey {
 		return os.Symlink(fmt.Sprintf("/proc/%d/exe", os.Getpid()), target)
 	}
-	path := filepath.Join(c.dir, fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", user, key))))
+	path := filepath.Join(c.dir, fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %t", user, file.CacheKey, file.Executable))))
 	for {
 		c.mu.Lock()
 		i := slices.IndexFunc(c.entries, func(e *cached) bool { return e.path == path })

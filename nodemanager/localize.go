@@ -35,7 +35,7 @@ func (m *manager) localize(ctx context.Context, c *container, dir string) error 
 		if file.CacheKey == "" {
 			err = fetch(target)
 		} else {
-			err = m.cache.link(ctx, c.User, file.CacheKey, target, fetch)
+			err = m.cache.link(ctx, c.User, file, target, fetch)
 		}
 		if err != nil {
 			return fmt.Errorf("fetch %s: %w", file.Name, err)

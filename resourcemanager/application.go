@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// recoveryPatience is how long a new leader waits for the node of a running master to attach.
+	// recoveryPatience is how long a new leader waits for the nodes of running containers to attach.
 	recoveryPatience = 5 * time.Second
 
 	scratchPatience = 5 * time.Second
@@ -117,6 +117,7 @@ func (l *leader) shepherd(app *application) error {
 		defer time.AfterFunc(recoveryPatience, func() {
 			defer l.lock()()
 			l.checkMaster(app)
+			l.checkHeld(app)
 		}).Stop()
 	}
 	for ctx := l.term.Context(); ctx.Err() == nil; {

@@ -52,7 +52,10 @@ func (m *manager) lead(term *replicated.Term) error {
 		return err
 	}
 	l.ids = ids
-	slices.SortFunc(records, func(a, b *yarnpb.Application) int { return cmp.Compare(a.SubmittedMs, b.SubmittedMs) })
+	// Those that run keep their places in the queue, and those that have ended are forgotten in that order.
+	slices.SortStableFunc(records, func(a, b *yarnpb.Application) int {
+		return cmp.Or(cmp.Compare(a.FinishedMs, b.FinishedMs), cmp.Compare(a.SubmittedMs, b.SubmittedMs))
+	})
 	defer l.lock()()
 	for _, record := range records {
 		if _, err := l.admit(record, true); err != nil {

@@ -2,6 +2,7 @@ package resourcemanager
 
 import (
 	"context"
+	"time"
 
 	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/rpc"
@@ -59,6 +60,7 @@ type session struct {
 	outbox     *wake.Queue[*yarnpb.Allocation]
 	hangUp     context.CancelCauseFunc
 	othersWait bool
+	unreported map[string]bool // containers that the master has from an earlier leader, and that no node has reported yet
 }
 
 // beginSession settles what an earlier session may have lost in flight: grants that the master never got, and exits.
@@ -73,11 +75,13 @@ func (l *leader) beginSession(first *yarnpb.MasterUpdate, hangUp context.CancelC
 		return nil, fault.Superseded.Errorf("%s has been replaced, or its application has ended", attempt)
 	}
 	l.endSession(app, fault.Unavailable.Errorf("the master has opened another session"))
-	app.session = &session{l: l, app: app, outbox: wake.NewQueue[*yarnpb.Allocation](), hangUp: hangUp}
+	app.session = &session{l: l, app: app, outbox: wake.NewQueue[*yarnpb.Allocation](), hangUp: hangUp, unreported: map[string]bool{}}
 	welcome, held := &yarnpb.Allocation{OthersWait: new(false)}, map[string]bool{app.master: true}
 	for _, id := range first.Held {
 		if held[id] = true; app.exits[id] != nil {
 			welcome.Exited = append(welcome.Exited, app.exits[id])
+		} else if c, err := yarn.ParseContainer(id); err == nil && c.Attempt == attempt && l.containers[id] == nil {
+			app.session.unreported[id] = true
 		}
 	}
 	for _, c := range l.containers {
@@ -86,7 +90,22 @@ func (l *leader) beginSession(first *yarnpb.MasterUpdate, hangUp context.CancelC
 		}
 	}
 	app.session.outbox.Push(welcome)
+	if time.Since(l.began) >= recoveryPatience {
+		l.checkHeld(app)
+	}
 	return app.session, nil
+}
+
+// checkHeld gives up on the containers of a master that no node has reported. The caller holds the lock.
+func (l *leader) checkHeld(app *application) {
+	if app.session == nil {
+		return
+	}
+	for id := range app.session.unreported {
+		if delete(app.session.unreported, id); app.exits[id] == nil {
+			l.exited(&yarnpb.Exit{Container: id, Status: yarn.ExitAborted, Diagnostics: "no node manager has reported it to the new resource manager"})
+		}
+	}
 }
 
 // endSession drops an application's asks, and hangs up on its master. The caller holds the lock.
@@ -125,6 +144,7 @@ func (s *session) update(update *yarnpb.MasterUpdate) error {
 		}
 	}
 	for _, id := range update.Release {
+		delete(s.unreported, id)
 		if c := l.containers[id]; c != nil && c.id.Attempt == app.attempt {
 			l.stop(c, "its master has released it")
 		}

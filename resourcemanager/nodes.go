@@ -87,7 +87,7 @@ func (l *leader) attach(n *node, hello *yarnpb.NodeUpdate) {
 	l.Log.Info("a node manager has attached", "address", n.Address, "containers", len(hello.Running))
 }
 
-// adopt counts the room of a container that is running already. One that this leader has given up for lost is stopped.
+// adopt counts the room of a container that is running already. One that this leader or its master has given up is stopped.
 func (l *leader) adopt(n *node, running *yarnpb.Container) {
 	id, err := yarn.ParseContainer(running.Id)
 	if err != nil || running.Node != n.Address || l.containers[running.Id] != nil {
@@ -99,8 +99,14 @@ func (l *leader) adopt(n *node, running *yarnpb.Container) {
 	c := &container{Container: running, id: id, room: scheduler.Placement{App: name, Node: n.Address, Kind: kind}}
 	l.containers[c.Id] = c
 	l.scheduler.Occupy(c.room)
-	if app == nil || app.attempt != id.Attempt || app.exits[c.Id] != nil {
+	switch {
+	case app == nil || app.attempt != id.Attempt || app.exits[c.Id] != nil:
 		l.stop(c, "the resource manager has given it up")
+	case app.session == nil || kind.Master:
+	case app.session.unreported[c.Id]:
+		delete(app.session.unreported, c.Id)
+	default:
+		l.stop(c, "its master has released it")
 	}
 }
 

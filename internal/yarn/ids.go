@@ -65,7 +65,7 @@ func ParseContainer(text string) (id ContainerID, err error) {
 }
 
 func parse(text string, id fmt.Stringer, format string, fields ...any) error {
-	if _, err := fmt.Sscanf(text, format, fields...); err != nil || id.String() != text {
+	if _, err := fmt.Sscanf(text, format, fields...); err != nil || id.String() != text || strings.Contains(text, "-") {
 		return fault.Invalid.Errorf("%q is not an id of the form %s", text, strings.ReplaceAll(format, "%d", "N"))
 	}
 	return nil

@@ -26,6 +26,8 @@ func Parse(typed, user string, settings conf.Settings) (Path, error) {
 		return Path{}, fault.Invalid.Errorf("a path cannot be empty")
 	case strings.HasPrefix(typed, "/"):
 		return Path{Absolute: path.Clean(typed)}, nil
+	case strings.HasPrefix(typed, "hdfs:/") && !strings.HasPrefix(typed, "hdfs://"): // as Hadoop prints a URI without an authority
+		return Path{Absolute: path.Clean(strings.TrimPrefix(typed, "hdfs:")), prefix: "hdfs:"}, nil
 	case !isURI || strings.Contains(scheme, "/"):
 		home := "/user/" + user
 		return Path{Absolute: path.Join(home, typed), home: home}, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 )
 
@@ -19,11 +20,17 @@ type Identity struct {
 const identityFile = "identity.json"
 
 // Identify returns the identity of dir, after giving a new directory a random one.
-// It refuses a directory of another kind or format.
-func Identify(dir, kind string, format int) (Identity, error) {
+// It refuses a directory of another kind or format, and one that has lost its identity but holds any of the
+// named contents, which would be misread under a new one.
+func Identify(dir, kind string, format int, contents ...string) (Identity, error) {
 	var id Identity
 	switch err := ReadJSON(filepath.Join(dir, identityFile), &id); {
 	case errors.Is(err, fs.ErrNotExist):
+		for _, name := range contents {
+			if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+				return id, fmt.Errorf("%s holds %s but no %s; bring that file back, or move the directory away to start empty", dir, name, identityFile)
+			}
+		}
 		id = Identity{Kind: kind, Format: format, ID: rand.Text()}
 		return id, id.Save(dir)
 	case err != nil:

@@ -30,6 +30,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/gdfs/gdfs/internal/durable"
+	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/wake"
 	"github.com/gdfs/gdfs/proto/raftpb"
 )
@@ -85,7 +86,7 @@ const electionTimeout = 500 * time.Millisecond
 
 // Open loads a member's state, or creates an empty member. The caller must then call Run, which releases it.
 func Open(config Config) (_ *Group, err error) {
-	identity, err := durable.Identify(config.Dir, config.Kind, config.Format)
+	identity, err := durable.Identify(config.Dir, config.Kind, config.Format, "state.db", "log")
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +144,7 @@ func (g *Group) Run(ctx context.Context) error {
 	loops, ctx := errgroup.WithContext(ctx)
 	loops.Go(func() error { return g.store.flushLoop(ctx) })
 	loops.Go(func() error { return g.takeSeat(ctx) })
-	loops.Go(func() error { return g.leadLoop(ctx) })
+	loops.Go(func() error { g.leadLoop(ctx); return nil })
 	loops.Go(func() error {
 		select {
 		case <-g.healthy.Done():
@@ -192,11 +193,18 @@ func await[F raft.Future](g *Group, start func() F) (future F, err error) {
 func (g *Group) Ready() <-chan struct{} { return g.ready }
 
 // View reads this member's state as it is, which may lag behind the group's.
+// A failure of its storage has kind Unavailable, so that the caller goes to another member.
 func (g *Group) View(read func(*Tx) error) error {
 	refusal, damage := g.store.view(read)
 	if damage != nil {
 		g.fail(damage)
-		return damage
+	}
+	if g.healthy.Err() != nil { // entries may have been passed over since
+		return g.stopping()
 	}
 	return refusal
+}
+
+func (g *Group) stopping() error {
+	return fault.Unavailable.Errorf("it is stopping, because its storage has failed: %v", context.Cause(g.healthy))
 }

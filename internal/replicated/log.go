@@ -2,6 +2,7 @@ package replicated
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 
 	"github.com/hashicorp/go-hclog"
@@ -65,8 +66,10 @@ func (l *checkedLog) reconcile(state *store) error {
 	}
 	// Raft reads these as it starts, and would panic at a damaged one.
 	for index := mark.GetIndex() + 1; index <= last; index++ {
-		if err := l.GetLog(index, new(raft.Log)); err != nil {
+		if err := l.GetLog(index, new(raft.Log)); errors.Is(err, fault.Corrupt) {
 			return err
+		} else if err != nil {
+			return fault.Corrupt.Errorf("entry %d of the log cannot be read: %v; %s", index, err, rebuildRemedy)
 		}
 	}
 	return nil

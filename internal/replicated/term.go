@@ -82,7 +82,7 @@ func (g *Group) Leading(ctx context.Context) (term *Term, err error) {
 }
 
 // leadLoop starts and ends the terms.
-func (g *Group) leadLoop(ctx context.Context) error {
+func (g *Group) leadLoop(ctx context.Context) {
 	var term *Term
 	for {
 		leads := false
@@ -95,7 +95,7 @@ func (g *Group) leadLoop(ctx context.Context) error {
 			term = nil
 		}
 		if ctx.Err() != nil {
-			return nil
+			return
 		}
 		if leads {
 			term = &Term{Number: g.raft.CurrentTerm(), g: g, reads: wake.NewQueue[chan<- error]()}
@@ -150,7 +150,9 @@ func (t *Term) propose(entry *raftpb.Entry) ([]byte, error) {
 	}
 	outcome, applied := future.Response().(*raftpb.Outcome)
 	if !applied {
-		return nil, fault.Unavailable.Errorf("it is stopping, because its storage has failed")
+		// Unless storage has failed already, the state is ahead of a leader's log, which only a loss explains.
+		t.g.fail(fault.Corrupt.Errorf("the log has lost its end: state.db has seen entry %d already; %s", future.Index(), rebuildRemedy))
+		return nil, t.g.stopping()
 	}
 	return outcome.Result, fault.Decode(outcome.Refusal)
 }

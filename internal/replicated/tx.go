@@ -2,6 +2,7 @@ package replicated
 
 import (
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/btree"
@@ -105,8 +106,8 @@ func (tx *Tx) keep() { tx.undo = tx.undo[:0] }
 
 // revert undoes the changes since the last keep.
 func (tx *Tx) revert() {
-	for i := len(tx.undo) - 1; i >= 0; i-- {
-		if r := tx.undo[i]; r.existed {
+	for _, r := range slices.Backward(tx.undo) {
+		if r.existed {
 			tx.store.active.Set(r.key, r.value)
 		} else {
 			tx.store.active.Delete(r.key)

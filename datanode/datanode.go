@@ -42,7 +42,7 @@ func Run(ctx context.Context, config daemon.Config) error {
 		return err
 	}
 	d := &datanode{Config: config}
-	if d.identity, err = durable.Identify(config.Dir, "datanode", format); err != nil {
+	if d.identity, err = durable.Identify(config.Dir, "datanode", format, replica.FilesDir, replica.PackDir); err != nil {
 		return err
 	}
 	d.self = &fspb.Datanode{Id: d.identity.ID, Address: config.Advertised.Service, WebAddress: config.Advertised.Web}

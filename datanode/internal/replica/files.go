@@ -65,8 +65,8 @@ func (dir ownFiles) scan(log *slog.Logger, found func(Info)) error {
 		if err != nil {
 			return err
 		}
-		if _, err := fmt.Sscanf(d.Name(), "blk_%d"+sumsSuffix, &id); err != nil {
-			return nil //nolint:nilerr // not a file of checksums
+		if _, err := fmt.Sscanf(d.Name(), "blk_%d"+sumsSuffix, &id); err != nil || path != dir.dataPath(id)+sumsSuffix {
+			return nil //nolint:nilerr // not a file of checksums, or a stray copy of one
 		}
 		header, err := readFileHeader(path)
 		if err != nil {

@@ -16,6 +16,12 @@ import (
 	"github.com/gdfs/gdfs/internal/wake"
 )
 
+// The directories that a store keeps under its own.
+const (
+	FilesDir = "blocks"
+	PackDir  = "pack"
+)
+
 // Info identifies a replica's contents.
 type Info struct {
 	ID, Stamp uint64
@@ -52,11 +58,11 @@ type Store struct {
 // salt is any text that stays the same for this directory and that no client can guess.
 func Open(dir, salt string, log *slog.Logger) (*Store, error) {
 	s := &Store{
-		files:    ownFiles(filepath.Join(dir, "blocks")),
+		files:    ownFiles(filepath.Join(dir, FilesDir)),
 		replicas: map[uint64]entry{}, writing: map[uint64]bool{}, watchers: map[*wake.Queue[Change]]bool{},
 	}
 	var err error
-	if s.pack, err = openPack(s, filepath.Join(dir, "pack"), salt, log); err != nil {
+	if s.pack, err = openPack(s, filepath.Join(dir, PackDir), salt, log); err != nil {
 		return nil, err
 	}
 	err = s.files.scan(log, func(info Info) { s.replicas[info.ID] = entry{stamp: info.Stamp, length: info.Length} })

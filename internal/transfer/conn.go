@@ -14,6 +14,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -111,7 +112,7 @@ func (c *Conn) Receive(message proto.Message) error {
 		return err
 	}
 	err := protodelim.UnmarshalOptions{MaxSize: maxMessage}.UnmarshalFrom(c.in, message)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}
 	return err

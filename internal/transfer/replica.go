@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -40,6 +41,15 @@ func (r *Replica) span(offset, length uint64) (start, end int64, err error) {
 	return start, end, nil
 }
 
+// reaches returns an error unless the files hold the data up to end, and its checksums.
+func (r *Replica) reaches(end int64) error {
+	if end == 0 {
+		return nil
+	}
+	var last [1]byte
+	return cmp.Or(readAt(r.Data, last[:], r.DataOffset+end-1), readAt(r.Sums, last[:], r.SumsOffset+SumsLength(end)-1))
+}
+
 // readSums returns the checksums of length bytes at offset, in buf.
 func (r *Replica) readSums(buf []byte, offset int64, length int) ([]byte, error) {
 	sums := buf[:SumsLength(int64(length))]
@@ -59,6 +69,10 @@ var errTruncated = fault.Corrupt.Errorf("the replica's file is shorter than it w
 // SendReplica answers a read request. The data goes from the page cache to the socket without a copy.
 func (c *Conn) SendReplica(r *Replica, request *hadooppb.ReadBlock) error {
 	at, end, err := r.span(request.GetOffset(), request.GetLength())
+	if err == nil {
+		// Only the reply can name damage. Later the connection just breaks, and the reader asks again from there.
+		err = r.reaches(min(end, at+PacketSize))
+	}
 	if err != nil {
 		return errors.Join(err, c.Send(Reply(err)))
 	}

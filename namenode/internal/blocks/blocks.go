@@ -86,7 +86,7 @@ func (m *Map) each(visit func(id uint64)) {
 		visit(id)
 		if visited++; visited%10_000 == 0 {
 			m.mu.Unlock()
-			m.mu.Lock() //nolint:staticcheck // the gap is the point
+			m.mu.Lock()
 		}
 	}
 }

@@ -73,8 +73,21 @@ func UpdateDir(dir string, settings Settings) error {
 type property struct {
 	XMLName    xml.Name `xml:"property"`
 	Name       string   `xml:"name"`
-	Value      string   `xml:"value"`
+	Value      value    `xml:"value"`
 	start, end int
+}
+
+// value is a <value> element. It knows its place, so that a change spares the description and comments around it.
+type value struct {
+	Text        string `xml:",chardata"`
+	opened, end int    // just after its first tag and its last; 0 if the property has no value
+}
+
+func (v *value) UnmarshalXML(decoder *xml.Decoder, element xml.StartElement) error {
+	v.opened = int(decoder.InputOffset())
+	err := decoder.DecodeElement(&v.Text, &element)
+	v.end = int(decoder.InputOffset())
+	return err
 }
 
 // siteFile is a parsed file. Edits are spliced into its text, which keeps the comments that people wrote there.
@@ -91,10 +104,10 @@ func parseSiteFile(path string) (*siteFile, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if len(bytes.TrimSpace(text)) == 0 {
+	if len(bytes.Trim(text, "\ufeff \t\r\n")) == 0 {
 		text = []byte(emptySiteFile)
 	}
-	file := &siteFile{text: bytes.Replace(text, []byte("<configuration/>"), []byte("<configuration></configuration>"), 1)}
+	file := &siteFile{text: text}
 	if err := file.parse(); err != nil {
 		return nil, fmt.Errorf("%s: %w; it should be UTF-8 XML, with <property> elements inside <configuration>", path, err)
 	}
@@ -121,7 +134,11 @@ func (f *siteFile) parse() error {
 			p.Name, p.end = strings.TrimSpace(p.Name), int(decoder.InputOffset())
 			f.properties = append(f.properties, p)
 		case xml.EndElement:
-			f.end = start
+			if f.end = start; start == int(decoder.InputOffset()) { // <configuration/> has no inside to add to
+				tag := f.text[bytes.LastIndexByte(f.text[:start], '<')+1 : start]
+				name := tag[:bytes.IndexAny(tag, "/ \t\r\n")]
+				f.text = slices.Concat(f.text[:start-len("/>")], []byte(">\n</"), name, []byte(">"), f.text[start:])
+			}
 			return nil
 		}
 	}
@@ -135,7 +152,7 @@ func ReadFile(path string) (Settings, error) {
 	}
 	settings := Settings{}
 	for _, p := range file.properties {
-		settings[p.Name] = p.Value
+		settings[p.Name] = p.Value.Text
 	}
 	if err := settings.Check(); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -153,17 +170,23 @@ func UpdateFile(path string, settings Settings) error {
 		return err
 	}
 	render := func(name string) []byte {
-		text, _ := xml.Marshal(property{Name: name, Value: settings[name]}) // two strings always marshal
+		text, _ := xml.Marshal(property{Name: name, Value: value{Text: settings[name]}}) // two strings always marshal
 		return text
 	}
 	var out []byte
 	copied, missing := 0, maps.Clone(settings)
 	for _, p := range file.properties {
-		if _, changes := settings[p.Name]; changes {
-			out = slices.Concat(out, file.text[copied:p.start], render(p.Name))
-			copied = p.end
-			delete(missing, p.Name)
+		text, changes := settings[p.Name]
+		if !changes {
+			continue
 		}
+		start, end, replacement := p.start, p.end, render(p.Name)
+		if p.Value.end > 0 {
+			start, end = bytes.LastIndexByte(file.text[:p.Value.opened], '<'), p.Value.end
+			replacement, _ = xml.Marshal(value{Text: text})
+		}
+		out, copied = slices.Concat(out, file.text[copied:start], replacement), end
+		delete(missing, p.Name)
 	}
 	out = append(out, file.text[copied:file.end]...)
 	for _, name := range slices.Sorted(maps.Keys(missing)) {

@@ -1,0 +1,42 @@
+package web
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+)
+
+func TestProtectRefusesOtherSites(t *testing.T) {
+	for _, c := range []struct {
+		host, origin string
+		served       bool
+	}{
+		{"node:9870", "", true},
+		{"LOCALHOST:1234", "", true},
+		{"[::1]:9870", "http://[::1]:9870", true},
+		{"", "", false},
+		{"site.example:9870", "", false},
+		{"127.0.0.1.site.example:9870", "", false},
+		{"127.0.0.1:9870", "http://127.0.0.1:8080", false},
+		{"127.0.0.1:9870", "null", false},
+	} {
+		served, response := false, httptest.NewRecorder()
+		Protect("node:9870", http.HandlerFunc(func(http.ResponseWriter, *http.Request) { served = true })).
+			ServeHTTP(response, &http.Request{Host: c.host, Header: http.Header{"Origin": {c.origin}}})
+		if served != c.served || served == (response.Code == http.StatusForbidden) {
+			t.Errorf("%+v: served is %v, with status %d", c, served, response.Code)
+		}
+	}
+}
+
+func TestMarkupIsShownAsText(t *testing.T) {
+	const markup = `"><script>`
+	table := Table{Title: markup, Columns: []string{markup, ""}}
+	table.Add(markup, Cell{Text: markup, URL: "javascript:" + markup})
+	response := httptest.NewRecorder()
+	Page{Title: markup, Tables: []Table{table}}.Write(response)
+	if page := response.Body.String(); strings.Contains(page, "<script") || strings.Contains(page, "javascript:") || strings.Count(page, "&lt;script&gt;") < 5 {
+		t.Errorf("the page is %s", page)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -21,6 +22,7 @@ type cursor struct {
 	offset, end int64
 	reader      *transfer.BlockReader // stands at offset; nil between blocks
 	node        *fspb.Datanode        // that it reads from
+	opened      int64                 // the offset at which reader began
 
 	// failures are those at this very offset. A replica that is damaged here may be the only sound one further on.
 	failures []replicaFailure
@@ -49,11 +51,17 @@ func (c *cursor) Read(p []byte) (int, error) {
 			c.offset, c.failures = c.offset+int64(n), nil
 			return n, nil
 		}
-		if c.release(); !errors.Is(err, io.EOF) {
+		if c.release(); !errors.Is(err, io.EOF) && !c.onlyDisconnected(err) {
 			c.failures = append(c.failures, replicaFailure{c.node, err})
 		}
 	}
 	return 0, nil
+}
+
+// onlyDisconnected reports whether the replica deserves a new connection, because the last one worked for a while.
+// A datanode hangs up on a reader that pauses for long, and when it restarts.
+func (c *cursor) onlyDisconnected(err error) bool {
+	return c.offset > c.opened && !errors.Is(err, fault.Corrupt) && !errors.Is(err, os.ErrDeadlineExceeded)
 }
 
 func (c *cursor) release() {
@@ -79,7 +87,7 @@ func (c *cursor) open() error {
 			}
 			local := conf.ShortCircuit.Get(fsys.settings) && port.Host(node.Address) == conf.Host.Get(fsys.settings)
 			if c.reader, err = fsys.dialer.ReadBlock(fsys.ctx, node, block.Block, c.offset-block.Offset, length, local); err == nil {
-				c.node = node
+				c.node, c.opened = node, c.offset
 				return nil
 			}
 			c.failures = append(c.failures, replicaFailure{node, err})

@@ -167,10 +167,13 @@ func (f *File) WriteTo(w io.Writer) (int64, error) {
 // Seek sets the offset of the next Read.
 func (f *File) Seek(offset int64, whence int) (int64, error) {
 	switch whence {
+	case io.SeekStart:
 	case io.SeekCurrent:
 		offset += f.cursor.offset
 	case io.SeekEnd:
 		offset += f.info.Size()
+	default:
+		offset = -1
 	}
 	if offset < 0 {
 		return 0, pathError("seek", f.name, fs.ErrInvalid)

@@ -27,7 +27,7 @@ func (f *FS) Expand(pattern string) (matches []Match, err error) {
 		return nil, pathError("glob", pattern, err)
 	}
 	for _, alternative := range alternatives {
-		names := strings.Split(absolute(strings.ReplaceAll(alternative, "[!", "[^"))[1:], "/")
+		names := strings.Split(absolute(withCarets(alternative))[1:], "/")
 		for _, name := range names {
 			if _, err := path.Match(name, ""); err != nil {
 				return nil, pathError("glob", pattern, illegalPattern("a [ is not closed, or a \\ ends a name"))
@@ -39,6 +39,24 @@ func (f *FS) Expand(pattern string) (matches []Match, err error) {
 	}
 	slices.SortFunc(matches, func(a, b Match) int { return strings.Compare(a.Path, b.Path) })
 	return slices.CompactFunc(matches, func(a, b Match) bool { return a.Path == b.Path }), nil
+}
+
+// withCarets turns each [! that opens a class into the [^ of path.Match.
+func withCarets(pattern string) string {
+	p := []byte(pattern)
+	for i, inClass := 0, false; i < len(p); i++ {
+		switch {
+		case p[i] == '\\':
+			i++
+		case p[i] == ']':
+			inClass = false
+		case p[i] == '[' && !inClass:
+			if inClass = true; i+1 < len(p) && p[i+1] == '!' {
+				p[i+1] = '^'
+			}
+		}
+	}
+	return string(p)
 }
 
 func illegalPattern(why string) error {

@@ -110,7 +110,7 @@ func (w *Writer) ReadFrom(r io.Reader) (total int64, err error) {
 		total += int64(n)
 		w.filled(n)
 	}
-	if errors.Is(err, io.EOF) {
+	if err == io.EOF { // an error that only wraps it, as of a broken download, is no end
 		err = nil
 	}
 	return total, cmp.Or(w.err, err)

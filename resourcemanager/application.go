@@ -72,10 +72,10 @@ func (a *application) setWaiting(why string) {
 }
 
 // admit starts to look after an application. The caller holds the lock.
-func (l *leader) admit(record *yarnpb.Application, stored bool) (*application, error) {
+func (l *leader) admit(record *yarnpb.Application, stored bool) error {
 	id, err := yarn.ParseApplication(record.Submission.Application)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	app := &application{
 		record: record, stored: stored, status: record.Status, events: wake.NewQueue[event](), version: l.term.Number << 32,
@@ -84,12 +84,12 @@ func (l *leader) admit(record *yarnpb.Application, stored bool) (*application, e
 	}
 	if app.hasEnded() {
 		l.ended[app.name()], l.endedInOrder = app, append(l.endedInOrder, app.name())
-		return app, nil
+		return nil
 	}
 	l.running[app.name()] = app
 	l.scheduler.AddApp(app.name())
 	l.term.Go(func() error { return l.shepherd(app) })
-	return app, nil
+	return nil
 }
 
 // save stores a change to the record, and shows it once that is done.

@@ -89,7 +89,7 @@ func (l *leader) submit(ctx context.Context, s *yarnpb.Submission) (*yarnpb.Repo
 	unlock := l.lock()
 	_, err := l.find(s.Application)
 	if err != nil {
-		_, err = l.admit(&yarnpb.Application{Submission: s, SubmittedMs: time.Now().UnixMilli()}, false)
+		err = l.admit(&yarnpb.Application{Submission: s, SubmittedMs: time.Now().UnixMilli()}, false)
 	}
 	unlock()
 	if err != nil {
@@ -143,7 +143,7 @@ func (l *leader) report(app *application) *yarnpb.Report {
 	report := l.reportOf(app.record)
 	if report.Version = app.version; !app.hasEnded() {
 		report.Status, report.Waiting = app.status, app.waiting
-		if app.master == "" {
+		if app.master != app.record.Master.GetId() { // the stored master has exited, and the next is not stored yet
 			report.State = yarnpb.State_ACCEPTED
 		}
 	}

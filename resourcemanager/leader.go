@@ -58,7 +58,7 @@ func (m *manager) lead(term *replicated.Term) error {
 	})
 	defer l.lock()()
 	for _, record := range records {
-		if _, err := l.admit(record, true); err != nil {
+		if err := l.admit(record, true); err != nil {
 			return err
 		}
 	}

@@ -67,7 +67,7 @@ var (
 	// A float's bits sort as it does once the sign is flipped, and for a negative one all the others too.
 	floatCodec = codec[float64]{
 		encode: func(dst []byte, value float64) []byte {
-			bits := math.Float64bits(value)
+			bits := math.Float64bits(value + 0) // which turns -0 into 0
 			return binary.BigEndian.AppendUint64(dst, bits^(uint64(int64(bits)>>63)|signBit))
 		},
 		decode: func(encoded []byte) float64 {

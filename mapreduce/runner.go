@@ -41,7 +41,7 @@ func (r *runner[K, V, OutK, OutV]) Map(task *mr.Task, in *format.Lines, collecto
 			bytes += int64(len(encoded)) + size
 			table.Add(encoded, value)
 		}
-		// Text is its own encoding, and sparing the call that says so is worth a tenth of a map's time.
+		// Text is its own encoding, and sparing the call that says so matters at this rate.
 		if direct, isText := any(func(key Text, value V) {
 			bytes += int64(len(key)) + size
 			table.Add(key, value)

@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,6 +37,9 @@ func identities() map[string]runner {
 
 // Main runs the program and exits. Under a name that it does not know, it acts as fallback.
 func Main(fallback string) {
+	// A package that the Raft log depends on takes over the standard logger as it is initialized.
+	log.SetOutput(os.Stderr)
+	log.SetFlags(log.LstdFlags)
 	name, all := filepath.Base(os.Args[0]), identities()
 	if all[name] == nil {
 		name = fallback

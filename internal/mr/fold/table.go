@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"unsafe"
 
+	"github.com/gdfs/gdfs/internal/hugepage"
 	"github.com/gdfs/gdfs/internal/word"
 )
 
@@ -19,7 +20,7 @@ const (
 	inlineLength = 15
 	longTag      = 0xff << 56
 
-	batchSize    = 64
+	batchSize    = 256
 	initialSlots = 1 << 10
 
 	// verdictKeys is how many distinct keys the table takes before it judges whether they repeat enough to be worth it.
@@ -48,7 +49,7 @@ type Table[V any] struct {
 	seed  maphash.Seed
 
 	batch    [batchSize]slot[V]
-	hashes   [batchSize]uint64
+	homes    [batchSize]uint64
 	batched  int
 	folded   int64 // values merged into another since the table was last empty
 	Absorbed int64 // the same, in this task
@@ -92,16 +93,19 @@ func (t *Table[V]) hash(low, high uint64) uint64 {
 func (t *Table[V]) addBatch() {
 	batch, slots, mask, shift := t.batch[:t.batched], t.slots, uint64(len(t.slots)-1), t.shift&63
 	t.batched = 0
-	var touched uint64
+	homes := t.homes[:len(batch)]
 	for i := range batch {
-		t.hashes[i] = t.hash(batch[i].low, batch[i].high) >> shift
-		touched += slots[t.hashes[i]].high // nothing depends on this load, so the processor runs them side by side
+		homes[i] = t.hash(batch[i].low, batch[i].high) >> shift
+	}
+	var touched uint64
+	for _, home := range homes { // no branch depends on these loads, so the processor runs many side by side
+		touched += slots[home].low + slots[(home+1)&mask].high
 	}
 	t.touched = touched
 	added := 0
 	for i := range batch {
 		record := &batch[i]
-		for at := t.hashes[i]; ; at = (at + 1) & mask {
+		for at := homes[i]; ; at = (at + 1) & mask {
 			s := &slots[at]
 			if (s.high^record.high)|(s.low^record.low) == 0 {
 				s.value = t.combine(s.value, record.value)
@@ -169,7 +173,7 @@ func (t *Table[V]) count(added, folded int) {
 
 func (t *Table[V]) resize(size int) {
 	old := t.slots
-	t.slots, t.shift = make([]slot[V], size), uint(64-bits.TrailingZeros(uint(size)))
+	t.slots, t.shift = hugepage.Make[slot[V]](size), uint(64-bits.TrailingZeros(uint(size)))
 	for _, s := range old {
 		if s.high == 0 {
 			continue

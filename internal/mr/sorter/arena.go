@@ -12,9 +12,10 @@ type location uint32
 
 // arena holds records in chunks, so that it grows without copying.
 type arena struct {
-	chunks [][]byte
-	free   [][]byte
-	size   int // of the chunks in use
+	chunks  [][]byte
+	free    [][]byte
+	size    int  // of the chunks in use
+	touched byte // keeps the loads of touch from being optimized away
 }
 
 func (a *arena) add(key, value []byte) location {
@@ -41,6 +42,18 @@ func (a *arena) grow(least int) {
 func (a *arena) record(at location) (key, value []byte) {
 	key, value, _, _ = cutRecord(a.chunks[at>>chunkBits][at%chunkSize:])
 	return key, value
+}
+
+// touchBatch is about how many cache misses are worth having in flight.
+const touchBatch = 128
+
+// touch brings records into the cache. No branch depends on these loads, so the processor runs many side by side.
+func (a *arena) touch(entries []entry) {
+	var touched byte
+	for _, e := range entries {
+		touched += a.chunks[e.location>>chunkBits][e.location%chunkSize]
+	}
+	a.touched = touched
 }
 
 func (a *arena) reset() {

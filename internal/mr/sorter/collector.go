@@ -56,8 +56,11 @@ func (c *Collector) spill() {
 	if c.err == nil {
 		parts := c.sort()
 		c.err = c.spills.write(func(partition int, w *writer) error {
-			for _, e := range parts[partition] {
-				w.write(c.arena.record(e.location))
+			for batch := range slices.Chunk(parts[partition], touchBatch) {
+				c.arena.touch(batch)
+				for _, e := range batch {
+					w.write(c.arena.record(e.location))
+				}
 			}
 			return nil
 		})

@@ -1,8 +1,10 @@
 package sorter
 
 import (
-	"encoding/binary"
 	"math/bits"
+	"slices"
+
+	"github.com/gdfs/gdfs/internal/word"
 )
 
 // prefixLength is how many bytes of a key one prefix holds.
@@ -11,14 +13,8 @@ const prefixLength = 7
 // prefixOf returns a number that orders keys as far as their first 7 bytes do. Its last byte is the key's length, up to 8.
 // So keys with equal prefixes are equal, unless that byte is 8.
 func prefixOf(key []byte) uint64 {
-	if len(key) > prefixLength {
-		return binary.BigEndian.Uint64(key)&^0xff | (prefixLength + 1)
-	}
-	prefix := uint64(len(key))
-	for i, b := range key {
-		prefix |= uint64(b) << (56 - 8*i)
-	}
-	return prefix
+	first, _ := word.Load(key)
+	return bits.ReverseBytes64(first)&^0xff | uint64(min(len(key), prefixLength+1))
 }
 
 func continues(prefix uint64) bool { return byte(prefix) > prefixLength }
@@ -78,9 +74,12 @@ func (a *arena) sort(entries, spare []entry, depth int) {
 // deepen moves entries with equal prefixes on to the next bytes of their keys.
 func (a *arena) deepen(entries []entry, depth int) int {
 	depth += prefixLength
-	for i := range entries {
-		key, _ := a.record(entries[i].location)
-		entries[i].prefix = prefixOf(key[depth:])
+	for batch := range slices.Chunk(entries, touchBatch) {
+		a.touch(batch)
+		for i := range batch {
+			key, _ := a.record(batch[i].location)
+			batch[i].prefix = prefixOf(key[depth:])
+		}
 	}
 	return depth
 }

@@ -1,0 +1,195 @@
+package sorter
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gdfs/gdfs/internal/fault"
+)
+
+type pair struct{ key, value string }
+
+// randomPairs makes keys that share prefixes of every length, end in NULs, repeat, and now and then outgrow a chunk.
+func randomPairs(random *rand.Rand, n int) []pair {
+	stems := []string{"", "a", "sevenby", "eightbyt", strings.Repeat("long stem ", 30)}
+	pairs := make([]pair, n)
+	for i := range pairs {
+		key := []byte(stems[random.IntN(len(stems))])
+		for range random.IntN(10) {
+			key = append(key, "\x00\x01a\xff"[random.IntN(4)])
+		}
+		if random.IntN(5000) == 0 {
+			key = append(bytes.Repeat([]byte("k"), chunkSize), key...)
+		}
+		pairs[i] = pair{string(key), fmt.Sprint(i, ";")}
+	}
+	return pairs
+}
+
+func concatenate(dst, a, b []byte) []byte { return append(append(dst, a...), b...) }
+
+func collect(t *testing.T, c *Collector, spills *Spills, limit int, pairs []pair) (Run, []byte) {
+	t.Helper()
+	spills.Dir, spills.Beat = t.TempDir(), func() {}
+	c.Reset(spills, limit)
+	for _, p := range pairs {
+		c.Add([]byte(p.key), []byte(p.value))
+	}
+	run, err := c.Finish()
+	if err != nil {
+		t.Fatal(err)
+	}
+	contents, err := os.ReadFile(run.Path)
+	if left, _ := os.ReadDir(spills.Dir); err != nil || len(left) != 1 {
+		t.Fatalf("%d files are left, %v", len(left), err)
+	}
+	return run, contents
+}
+
+func readAll(t *testing.T, r *Reader) (pairs []pair) {
+	t.Helper()
+	for r.Next() {
+		pairs = append(pairs, pair{string(r.Key), string(r.Value)})
+	}
+	if r.Err() != nil {
+		t.Fatal(r.Err())
+	}
+	return pairs
+}
+
+func sorted(pairs []pair) []pair {
+	return slices.SortedStableFunc(slices.Values(pairs), func(a, b pair) int { return cmp.Compare(a.key, b.key) })
+}
+
+func combined(sorted []pair) (groups []pair) {
+	for _, p := range sorted {
+		if n := len(groups) - 1; n >= 0 && groups[n].key == p.key {
+			groups[n].value += p.value
+		} else {
+			groups = append(groups, p)
+		}
+	}
+	return groups
+}
+
+func TestCollectorIsAStableSortWhateverItsLimits(t *testing.T) {
+	var c Collector // shared, as by the tasks of a worker
+	for seed := range uint64(24) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		pairs := randomPairs(random, []int{0, 1, 40, 3000, 30_000}[seed%5])
+		spills := &Spills{Partitions: 1 + random.IntN(4), Width: 2 + random.IntN(3)}
+		if seed%2 == 0 {
+			spills.Combine = concatenate
+		}
+		run, contents := collect(t, &c, spills, []int{1, 1 << 30}[seed%3/2], pairs)
+		for partition, span := range run.Segments {
+			want := sorted(slices.DeleteFunc(slices.Clone(pairs), func(p pair) bool { return Partition([]byte(p.key), spills.Partitions) != partition }))
+			if spills.Combine != nil {
+				want = combined(want)
+			}
+			if got := readAll(t, ReadMemory(contents[span.Offset:][:span.Length])); !slices.Equal(got, want) {
+				t.Fatalf("seed %d: partition %d has %d records, not the %d wanted in their order", seed, partition, len(got), len(want))
+			}
+		}
+	}
+}
+
+func TestDigestFollowsTheRecordsAndNotTheSpills(t *testing.T) {
+	pairs := randomPairs(rand.New(rand.NewPCG(1, 0)), 20_000)
+	digest := func(limit int) uint64 {
+		run, _ := collect(t, new(Collector), &Spills{Partitions: 3, Width: 2}, limit, pairs)
+		return run.Digest
+	}
+	first := digest(1 << 30)
+	if digest(1) != first {
+		t.Error("spilling has changed the digest")
+	}
+	if pairs[77].value += "!"; digest(1<<30) == first {
+		t.Error("a changed value has not changed the digest")
+	}
+}
+
+func TestGroupsMergeDiskAndMemory(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 0))
+	spills := &Spills{Dir: t.TempDir(), Partitions: 1, Width: 2, Beat: func() {}}
+	var all []pair
+	var inMemory []*Reader
+	for i := range 9 {
+		pairs := randomPairs(random, 500*i)
+		all = append(all, pairs...)
+		run, contents := collect(t, new(Collector), &Spills{Partitions: 1, Width: 2}, 1<<30, pairs)
+		switch {
+		case i < 3:
+			spills.Adopt(run.Path, int64(len(contents)))
+		case i < 6:
+			if err := spills.Merge([]*Reader{ReadMemory(contents)}); err != nil {
+				t.Fatal(err)
+			}
+		default:
+			inMemory = append(inMemory, ReadMemory(contents))
+		}
+	}
+	groups, err := spills.Groups(inMemory)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer groups.Close()
+	want := combined(sorted(all))
+	for i := 0; groups.Next(); i++ {
+		values, read := "", []int{0, 1, len(all)}[i%3] // a reducer need not read them all
+		for range read {
+			value, ok := groups.Value()
+			if values += string(value); !ok {
+				break
+			}
+		}
+		if string(groups.Key) != want[i].key || !strings.HasPrefix(want[i].value, values) || read > 1 && values != want[i].value {
+			t.Fatalf("group %d is %.40q with %.40q, want %.40q", i, groups.Key, values, want[i])
+		}
+	}
+	if groups.Err() != nil || groups.Keys != int64(len(want)) || groups.Records != int64(len(all)) || groups.Progress() != 1 {
+		t.Errorf("%d of %d keys, %d of %d records, progress %v, %v", groups.Keys, len(want), groups.Records, len(all), groups.Progress(), groups.Err())
+	}
+}
+
+func TestAnyDamageToASegmentIsFound(t *testing.T) {
+	_, segment := collect(t, new(Collector), &Spills{Partitions: 1}, 1<<30, randomPairs(rand.New(rand.NewPCG(3, 0)), 5))
+	for i := range segment {
+		flipped := bytes.Clone(segment)
+		flipped[i] ^= 0x10
+		for name, r := range map[string]*Reader{
+			"flipped": ReadMemory(flipped), "cut": ReadStream(bytes.NewReader(segment[:i]), int64(len(segment))),
+		} {
+			if m := newMerger([]*Reader{r}); m.top != nil || !errors.Is(m.err, fault.Corrupt) {
+				t.Fatalf("%s at byte %d: %v", name, i, m.err)
+			}
+		}
+	}
+}
+
+func TestPartitionIsHadoops(t *testing.T) {
+	// (Text.hashCode() & Integer.MAX_VALUE) % 3, as the parts of a real run have it.
+	for key, want := range map[string]int{"gulls": 0, "tide": 0, "42": 1, "café": 1, "渡口": 1, "The": 2, "nobody": 2} {
+		if got := Partition([]byte(key), 3); got != want {
+			t.Errorf("%q goes to part %d, want %d", key, got, want)
+		}
+	}
+}
+
+func FuzzRecord(f *testing.F) {
+	f.Add(appendRecord(nil, []byte("key"), bytes.Repeat([]byte("v"), 200)))
+	f.Add([]byte("\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x01"))
+	f.Fuzz(func(t *testing.T, encoded []byte) {
+		_ = ReadMemory(encoded).Verify()
+		if key, value, rest, ok := cutRecord(encoded); ok && !bytes.HasSuffix(encoded, slices.Concat(key, value, rest)) {
+			t.Errorf("%q, %q and %q are not the end of %q", key, value, rest, encoded)
+		}
+	})
+}

@@ -1,0 +1,111 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+const (
+	makeInput = `printf 'This is my first mapreduce test\nThis is wordcount program\n' > input`
+	counted   = "This\t2\nfirst\t1\nis\t2\nmapreduce\t1\nmy\t1\nprogram\t1\ntest\t1\nwordcount\t1\n"
+)
+
+func TestWalkThrough(t *testing.T) {
+	for _, variant := range []struct {
+		name                 string
+		each                 int
+		setup, start         string
+		jps, dfs, jar, stops string
+	}{
+		{"one of each daemon", 1, "", "gdfs start && gyarn start", "gjps", "gdfs dfs", "gyarn jar", "gyarn stop && gdfs stop"},
+		{
+			"three of each daemon", 3, "", "gdfs start --namenodes 3 --datanodes 3 && gyarn start --resourcemanagers 3 --nodemanagers 3",
+			"gjps", "gdfs dfs", "gyarn jar", "gyarn stop && gdfs stop",
+		},
+		{
+			"under Hadoop's names", 1, `eval "$(gdfs env)"; `, "hdfs namenode -format && start-dfs.sh && start-yarn.sh",
+			"jps", "hdfs dfs", "hadoop jar", "stop-yarn.sh && stop-dfs.sh",
+		},
+	} {
+		t.Run(variant.name, func(t *testing.T) {
+			c := newHome(t)
+			typed := func(line string) result { return c.begin(variant.setup + line).succeeds() }
+			typed(variant.start)
+			c.matches(typed(variant.jps).out,
+				fmt.Sprintf(`^(\d+ NameNode\n){%d}(\d+ DataNode\n){%[1]d}(\d+ ResourceManager\n){%[1]d}(\d+ NodeManager\n){%[1]d}\d+ Jps\n$`, variant.each))
+			typed(makeInput)
+			typed(variant.dfs + " -put input /")
+			c.equal(typed(variant.dfs+" -cat /input").out, c.must("cat input"))
+
+			job := typed(variant.jar + " wordcount /input /output")
+			c.equal(job.out, "")
+			c.matches(job.err, `(?s)Total input paths to process : 1\n.*number of splits:1\n.*Submitted application application_\d+_0001\n`+
+				`.*The url to track the job: http://.*Running job: job_\d+_0001\n.* map 100% reduce 100%\n.*Job job_\d+_0001 completed successfully\n`+
+				`.*Counters: \d+\n\tFile System Counters\n.*\tJob Counters \n.*\tMap-Reduce Framework\n`)
+			for name, want := range map[string]int{
+				"Launched map tasks": 1, "Launched reduce tasks": 1, "Data-local map tasks": 1, "Map input records": 2, "Map output records": 10,
+				"Combine input records": 10, "Combine output records": 8, "Reduce input groups": 8, "Reduce input records": 8,
+				"Reduce output records": 8, "Bytes Read": 58, "Bytes Written": 66,
+			} {
+				if got := counter(job.err, name); got != want {
+					t.Errorf("%s=%d, want %d", name, got, want)
+				}
+			}
+			c.matches(typed(variant.dfs+" -ls /output").out, fmt.Sprintf(`^Found 2 items\n`+
+				`-rw-r--r--   %d \S+ supergroup          0 \d{4}-\d\d-\d\d \d\d:\d\d /output/_SUCCESS\n`+
+				`-rw-r--r--   %[1]d \S+ supergroup         66 \d{4}-\d\d-\d\d \d\d:\d\d /output/part-r-00000\n$`, variant.each))
+			c.equal(typed(variant.dfs+" -cat /output/part-r-00000").out, counted)
+			c.equal(typed(variant.dfs+" -ls -C /").out, "/input\n/output\n")
+			c.matches(c.fetch(regexp.MustCompile(`http://\S+`).FindString(job.err)), "SUCCEEDED", "Map output records</th><td>10<")
+
+			typed(variant.stops)
+			c.matches(typed(variant.jps).out, `^\d+ Jps\n$`)
+		})
+	}
+}
+
+func (c *cluster) fetch(url string) string {
+	c.Helper()
+	response, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get(url)
+	if err != nil {
+		c.Fatal(err)
+	}
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode != http.StatusOK {
+		c.Fatalf("%s: %s, %v", url, response.Status, err)
+	}
+	return string(page)
+}
+
+func TestAddressesAndRolesAreShown(t *testing.T) {
+	c := newHome(t)
+	c.must("gdfs start --free-ports --namenodes 3 -D dfs.blocksize=1m && gyarn start --free-ports")
+	listing := c.must("gjps -l")
+	c.matches(listing, `\d+ NameNode \S+:[23]\d{4} leader \S+/namenode-\d\n`, `(?s)follower.*follower`, `\d+ DataNode \S+:\d+ \S+/datanode-1\n`)
+	for key, want := range map[string]string{"fs.defaultFS": "hdfs://gdfs", "dfs.blocksize": "1m", "dfs.replication": "1", "mapreduce.map.maxattempts": "4"} {
+		c.equal(c.must("gdfs getconf -confKey "+key), want+"\n")
+	}
+	for key, title := range map[string]string{"dfs.namenode.http-address": "NameNode", "yarn.resourcemanager.webapp.address": "ResourceManager"} {
+		c.matches(c.fetch("http://"+strings.TrimSpace(c.must("gdfs getconf -confKey "+key))), "<title>"+title)
+	}
+	c.refuses("gdfs getconf -confKey no.such.key", "Configuration no.such.key is missing")
+}
+
+func TestDemoLeavesNothingBehind(t *testing.T) {
+	c := newHome(t)
+	c.must("mkdir tmp sub && echo one two > _a && echo two > sub/_a")
+	for args, want := range map[string]string{"": counted, "_a sub/_a": "one\t1\ntwo\t2\n"} {
+		out := c.must("TMPDIR=$PWD/tmp gyarn demo " + args)
+		c.matches(out, `\$ gyarn jar wordcount .*/input /output\n`, "\n"+want+"\n")
+		c.equal(c.must("ls -A tmp"), "")
+		for _, daemon := range regexp.MustCompile(`(?m)^(\d+) \w+(Node|Manager)$`).FindAllStringSubmatch(out, -1) {
+			c.eventually("the demo's daemons have gone", fmt.Sprintf(`! grep -qs . /proc/%s/cmdline`, daemon[1]))
+		}
+	}
+	c.refuses("gyarn demo nowhere", "nowhere: no such file")
+}

@@ -1,6 +1,9 @@
 package conf
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 const megabytes = 1 << 30 // the most that a setting in MiB may give
 
@@ -98,6 +101,6 @@ var (
 		"How often a reducer may fail before the job does.")
 	MasterAttempts = declare("mapreduce.am.max-attempts", "2", integer(1, 99),
 		"How often the master may fail before the job does.")
-	TaskTimeout = declare("mapreduce.task.timeout", "600000", duration(time.Millisecond),
-		"Milliseconds without a record read or written after which an attempt fails.")
+	TaskTimeout = declare("mapreduce.task.timeout", "600000", integer(0, math.MaxInt32),
+		"Milliseconds without a record read or written after which an attempt fails; 0 for never.")
 )

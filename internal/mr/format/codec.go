@@ -3,6 +3,7 @@ package format
 import (
 	"bufio"
 	"compress/bzip2"
+	"errors"
 	"io"
 	"path"
 
@@ -21,7 +22,9 @@ func codecOf(name string) decompressor {
 	case ".gz":
 		return func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(bufio.NewReaderSize(r, bufferSize)) }
 	case ".deflate":
-		return func(r io.Reader) (io.ReadCloser, error) { return zlib.NewReader(bufio.NewReaderSize(r, bufferSize)) }
+		return func(r io.Reader) (io.ReadCloser, error) {
+			return io.NopCloser(&zlibStreams{in: bufio.NewReaderSize(r, bufferSize)}), nil
+		}
 	case ".bz2":
 		return func(r io.Reader) (io.ReadCloser, error) {
 			return io.NopCloser(bzip2.NewReader(bufio.NewReaderSize(r, bufferSize))), nil
@@ -40,4 +43,25 @@ func codecOf(name string) decompressor {
 		}
 	}
 	return nil
+}
+
+// zlibStreams reads one stream after another, as the other formats' readers do by themselves.
+type zlibStreams struct {
+	in      *bufio.Reader // a byte reader, from which zlib takes no more than it needs
+	current io.Reader
+}
+
+func (z *zlibStreams) Read(p []byte) (n int, err error) {
+	if z.current == nil {
+		if _, err := z.in.Peek(1); err != nil {
+			return 0, err
+		}
+		if z.current, err = zlib.NewReader(z.in); err != nil {
+			return 0, err
+		}
+	}
+	if n, err = z.current.Read(p); errors.Is(err, io.EOF) {
+		z.current, err = nil, nil
+	}
+	return n, err
 }

@@ -35,15 +35,10 @@ func members(t *testing.T) []input {
 	return []input{{name: "/in.gz", data: gz.String()}, {name: "/in.deflate", data: deflate.String()}, {name: "/in.zst", data: zst.String()}, {name: "/in.bz2", data: bz2}}
 }
 
-func concatenates(in input) bool { return in.name != "/in.deflate" }
-
 func TestEveryMemberOfACompressedFileIsRead(t *testing.T) {
 	var l Lines
 	for _, member := range members(t) {
 		for _, count := range []int{1, 3} {
-			if count > 1 && !concatenates(member) {
-				continue
-			}
 			in := input{name: member.name, data: strings.Repeat(member.data, count), step: count}
 			got := in.read(&l, anyLine, in.cut())
 			if consumed, _ := l.Bytes(); l.Err() != nil || !slices.Equal(got, plainLines(strings.Repeat(memberText, count))) || consumed != int64(len(in.data)) {
@@ -60,9 +55,7 @@ func TestDamagedCompressedFileIsRefusedByName(t *testing.T) {
 		badSum[len(badSum)-2] ^= 1
 		damaged := []string{string(badSum)}
 		for length := 1; length < len(member.data); length++ {
-			if damaged = append(damaged, member.data[:length]); concatenates(member) {
-				damaged = append(damaged, member.data+member.data[:length])
-			}
+			damaged = append(damaged, member.data[:length], member.data+member.data[:length])
 		}
 		for _, data := range damaged {
 			in := input{name: member.name, data: data}

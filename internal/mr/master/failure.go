@@ -105,7 +105,7 @@ func (p *plan) restartReduces(changed *task) {
 }
 
 func (p *plan) tick() {
-	timeout := conf.TaskTimeout.Get(p.job.Settings)
+	timeout := time.Duration(conf.TaskTimeout.Get(p.job.Settings)) * time.Millisecond
 	var reducer *worker // the one with least to lose
 	for _, w := range p.workers {
 		waitsForMaps := w.task.phase == p.reduces && p.maps.done < len(p.maps.tasks)
@@ -118,7 +118,7 @@ func (p *plan) tick() {
 		switch w.silentTicks++; {
 		case w.hungUp && w.silentTicks > exitTicks:
 			p.fail(w, "its container has hung up", false)
-		case time.Duration(w.silentTicks-1)*tick > timeout:
+		case timeout > 0 && time.Duration(w.silentTicks-1)*tick > timeout:
 			p.fail(w, fmt.Sprintf("it has neither read nor written a record for %v; if that is normal, raise %s", timeout, conf.TaskTimeout.Name), false)
 		}
 	}

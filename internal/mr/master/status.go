@@ -52,6 +52,7 @@ func (p *plan) status() *yarnpb.Status {
 // total counts each task once: by the attempt whose work is in the output.
 func (p *plan) total() counter.Set {
 	total := maps.Clone(p.counters)
+	total[counter.MapInputRecords], total[counter.MapOutputRecords] = 0, 0 // an empty input has no map to say so
 	for _, t := range slices.Concat(p.maps.tasks, p.reduces.tasks) {
 		if t.state == done {
 			total.Merge(t.counters)

@@ -25,7 +25,9 @@ import (
 const Patience = time.Minute
 
 // Host returns a loopback address for one test alone, so that its ports stay free while its daemons are down.
-func Host() string { return fmt.Sprintf("127.%d.%d.%d", 1+rand.IntN(250), rand.IntN(250), 1+rand.IntN(250)) }
+func Host() string {
+	return fmt.Sprintf("127.%d.%d.%d", 1+rand.IntN(250), rand.IntN(250), 1+rand.IntN(250))
+}
 
 // Size says how many daemons of each kind a cluster has.
 type Size struct{ Namenodes, Datanodes, ResourceManagers, NodeManagers int }

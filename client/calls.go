@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
@@ -26,7 +27,8 @@ type calls struct {
 	id, user  string
 	namenodes *rpc.Group
 	lastCall  atomic.Uint64
-	openFiles atomic.Int64 // whose leases need renewing
+	openFiles atomic.Int64        // whose leases need renewing
+	abandoned *wake.Queue[uint64] // files that the namenode has yet to be told of
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -41,7 +43,7 @@ func newCalls(settings conf.Settings, user string, patient bool) (*calls, error)
 	if err != nil {
 		return nil, err
 	}
-	c := &calls{id: rand.Text()[:20], user: user, streams: map[*grpc.ClientConn]*stream{}}
+	c := &calls{id: rand.Text()[:20], user: user, abandoned: wake.NewQueue[uint64](), streams: map[*grpc.ClientConn]*stream{}}
 	c.namenodes, err = rpc.NewGroup(rpc.GroupConfig{
 		Daemon: "namenode", Remedy: "gdfs start", Addresses: addresses, Timeout: conf.CallTimeout.Get(settings), Patient: patient,
 	})
@@ -51,6 +53,9 @@ func newCalls(settings conf.Settings, user string, patient bool) (*calls, error)
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.running.Go(func() {
 		for wake.Sleep(c.ctx, conf.LeaseLimit.Get(settings)/12) {
+			for _, file := range c.abandoned.Drain() {
+				c.abandon(file)
+			}
 			if c.openFiles.Load() > 0 {
 				// If this keeps failing, the writers find out with their next call.
 				_, _ = c.do(c.ctx, &fspb.Call{Request: &fspb.Call_Renew{Renew: &fspb.RenewRequest{}}})
@@ -66,6 +71,18 @@ func (c *calls) close() {
 	c.mu.Unlock()
 	c.running.Wait()
 	c.namenodes.Close()
+}
+
+// abandonPatience is how long someone who has given up is kept waiting.
+const abandonPatience = 2 * time.Second
+
+// abandon gives up an open file, now or else later. Should this client end first, its lease expires.
+func (c *calls) abandon(file uint64) {
+	ctx, cancel := context.WithTimeout(c.ctx, abandonPatience)
+	defer cancel()
+	if _, err := c.do(ctx, &fspb.Call{Request: &fspb.Call_Abandon{Abandon: &fspb.AbandonRequest{File: file}}}); err != nil {
+		c.abandoned.Push(file)
+	}
 }
 
 // do makes a call. Every try has the same id, which is how the namenode knows a repeat.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"io/fs"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -75,7 +74,7 @@ func (c cluster) begin(fsys *client.FS, name string, data []byte, options client
 
 func (c cluster) wantFile(fsys *client.FS, name string, want []byte) {
 	c.Helper()
-	if got, err := fs.ReadFile(fsys, name); err != nil || !bytes.Equal(got, want) {
+	if got, err := readFile(fsys, name); err != nil || !bytes.Equal(got, want) {
 		c.Errorf("%s: got %d bytes and error %v, want the %d that were written", name, len(got), err, len(want))
 	}
 }
@@ -113,4 +112,13 @@ func noise(size int) []byte {
 	data := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{byte(size), byte(size >> 8), byte(size >> 16)}).Read(data) // never fails
 	return data
+}
+
+func readFile(fsys *client.FS, name string) ([]byte, error) {
+	file, err := fsys.OpenFile(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(file)
 }

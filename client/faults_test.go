@@ -51,7 +51,7 @@ func TestReadPiecesTogetherDamagedReplicas(t *testing.T) {
 		c.flip(d, 5130)
 	}
 	for way, fsys := range c.readers() {
-		got, err := fs.ReadFile(fsys, "/f")
+		got, err := readFile(fsys, "/f")
 		c.wantError(way, err, client.ErrCorrupt)
 		if text := fmt.Sprint(err); !bytes.Equal(got, data[:5120]) || !strings.Contains(text, "read /f:") || !strings.Contains(text, "offset 5120") {
 			t.Errorf("%s: got %d bytes and %v, want the sound 5120, and the file and offset named", way, len(got), err)
@@ -68,7 +68,7 @@ func TestShortenedReplicaIsCorruptNotUnavailable(t *testing.T) {
 		c.must(err)
 		c.must(os.Truncate(path, info.Size()-1))
 		for way, fsys := range c.readers() {
-			c.wantError(way+" "+path, second(fs.ReadFile(fsys, "/f")), client.ErrCorrupt)
+			c.wantError(way+" "+path, second(fs.ReadFile(fsys, "f")), client.ErrCorrupt)
 		}
 		c.must(c.fsys.Remove("/f"))
 		minicluster.Eventually(t, "the replica's files are gone", func() bool { return second(os.Stat(path)) != nil })
@@ -168,14 +168,19 @@ func TestSilentWriterLosesItsFiles(t *testing.T) {
 	listed := c.begin(silent, "/listed", data, options)
 	options.Atomic = true
 	unlisted := c.begin(silent, "/unlisted", data, options)
-	c.awaitReplicas("2") // the first block of each, less that of the unlisted file
+	c.must(listed.Flush())
+	minicluster.Eventually(t, "the silent writer's file is closed", func() bool {
+		info, err := c.fsys.Info("/listed")
+		return err == nil && !info.BeingWritten()
+	})
+	c.awaitReplicas("4") // two blocks of each, less those of the unlisted file
 	for _, w := range []*client.Writer{listed, unlisted} {
 		if err := w.Close(); err == nil || !strings.Contains(err.Error(), "silent for too long") {
 			t.Errorf("the late close gave %v", err)
 		}
 	}
 	c.must(renewed.Close())
-	c.wantFile(c.fsys, "/listed", data[:2*packet])
+	c.wantFile(c.fsys, "/listed", data)
 	c.wantError("the unlisted file", second(c.fsys.Stat("/unlisted")), fs.ErrNotExist)
 }
 

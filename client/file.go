@@ -38,8 +38,11 @@ var _ interface {
 	io.WriterTo
 } = (*File)(nil)
 
-// Open opens a file or directory. The result is a [*File].
+// Open is OpenFile for io/fs, and takes only the names that that allows: no slash at either end, and no "..".
 func (f *FS) Open(name string) (fs.File, error) {
+	if !fs.ValidPath(name) {
+		return nil, pathError("open", name, fault.Invalid.Errorf("io/fs takes clean names without a leading slash; OpenFile takes any"))
+	}
 	file, err := f.OpenFile(name)
 	if err != nil {
 		return nil, err
@@ -47,15 +50,54 @@ func (f *FS) Open(name string) (fs.File, error) {
 	return file, nil
 }
 
-// OpenFile is Open with the concrete type.
+// OpenFile opens a file or directory for reading.
 func (f *FS) OpenFile(name string) (*File, error) {
 	reply, err := f.locate(&fspb.LocateRequest{Path: absolute(name)})
 	if err != nil {
 		return nil, pathError("open", name, err)
 	}
 	file := &File{fsys: f, name: name, info: &FileInfo{reply.Status}, blocks: reply.Blocks}
+	if reply.Status.Open {
+		if err := file.findEnd(reply); err != nil {
+			return nil, pathError("open", name, err)
+		}
+	}
 	file.cursor = cursor{file: file, end: file.info.Size()}
 	return file, nil
+}
+
+// findEnd extends a file that is being written over the flushed part of its open block.
+func (f *File) findEnd(first *fspb.Reply) (err error) {
+	reply := first
+	if reply.More {
+		if reply, err = f.fsys.locate(&fspb.LocateRequest{File: f.info.ID(), Offset: f.info.Size()}); err != nil {
+			return err
+		}
+	}
+	if len(reply.Blocks) == 0 || !reply.Blocks[len(reply.Blocks)-1].Open {
+		return nil
+	}
+	open := reply.Blocks[len(reply.Blocks)-1]
+	if open.Flushed {
+		err = fault.Unavailable.Errorf("no running datanode has the block that is being written; `gdfs start` restarts those that are down")
+	}
+	for _, node := range open.Locations {
+		// One that has just gone is passed over; the error for none is set above.
+		if state, err := f.fsys.dialer.Describe(f.fsys.ctx, node, open.Block, false); err == nil {
+			f.info.status.Length = max(f.info.Size(), open.Offset+state.GetLength())
+			f.setBlocks(f.blocks)
+			return nil
+		}
+	}
+	return err
+}
+
+// setBlocks gives an open block the length that this reader sees.
+func (f *File) setBlocks(blocks []*fspb.LocatedBlock) {
+	if f.blocks = blocks; len(blocks) > 0 && blocks[len(blocks)-1].Open {
+		open := blocks[len(blocks)-1]
+		open.Block.Length = max(0, f.info.Size()-open.Offset)
+	}
 }
 
 func (f *FS) locate(request *fspb.LocateRequest) (*fspb.Reply, error) {
@@ -81,7 +123,7 @@ func (f *File) blockAt(offset int64, fresh bool) (*fspb.LocatedBlock, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.blocks = reply.Blocks
+	f.setBlocks(reply.Blocks)
 	if block := find(); block != nil {
 		return block, nil
 	}
@@ -103,7 +145,7 @@ func (f *File) Blocks() iter.Seq2[Block, error] {
 				yield(Block{}, pathError("locate", f.name, err))
 				return
 			}
-			block := Block{Offset: located.Offset, Length: located.Block.Length}
+			block := Block{Offset: located.Offset, Length: min(located.Block.Length, f.info.Size()-located.Offset)}
 			for _, node := range located.Locations {
 				block.Datanodes = append(block.Datanodes, node.Address)
 			}

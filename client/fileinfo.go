@@ -23,7 +23,8 @@ func wireMode(mode fs.FileMode) uint32 {
 // Name returns the last element of the path, or "." for the root.
 func (i *FileInfo) Name() string { return cmp.Or(i.status.Name, ".") }
 
-// Size returns the length in bytes. Of a file that is being written, it counts the finished blocks.
+// Size returns the length in bytes. Of a file that is being written it counts the finished blocks,
+// or if it comes from an open File, all that had been flushed.
 func (i *FileInfo) Size() int64 { return i.status.Length }
 
 // Mode returns the permissions, fs.ModeSticky and fs.ModeDir.
@@ -41,7 +42,7 @@ func (i *FileInfo) Mode() fs.FileMode {
 // ModTime returns when a file was closed, or a directory's entries last changed.
 func (i *FileInfo) ModTime() time.Time { return time.UnixMilli(i.status.ModifiedMs) }
 
-// AccessTime returns when a file was created. Reading does not change it.
+// AccessTime returns when a file was created, or what Chtimes has set. Reading does not change it.
 func (i *FileInfo) AccessTime() time.Time { return time.UnixMilli(i.status.AccessedMs) }
 
 // IsDir reports whether it is a directory.
@@ -52,6 +53,9 @@ func (i *FileInfo) Sys() any { return nil }
 
 // ID returns a number that stays with the file through renames, and is never given to another.
 func (i *FileInfo) ID() uint64 { return i.status.Id }
+
+// BeingWritten reports whether a writer has the file open.
+func (i *FileInfo) BeingWritten() bool { return i.status.Open }
 
 // Owner returns the owner's name.
 func (i *FileInfo) Owner() string { return i.status.Owner }

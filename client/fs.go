@@ -1,6 +1,7 @@
 // Package client reaches a gdfs cluster: its file system, through [FS], and its applications, through [Applications].
 //
 // Names are slash-separated bytes. One that does not start with a slash is relative to the root.
+// Only [FS.Open], which is there for io/fs, insists on that form.
 // Errors are [*io/fs.PathError] values that match [io/fs.ErrNotExist] and its like with [errors.Is].
 // Calls ride through the restart of a namenode and the election of a new leader, and a repeated change happens once.
 package client
@@ -11,7 +12,6 @@ import (
 	"io/fs"
 	"iter"
 	"path"
-	"time"
 
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/fault"
@@ -24,6 +24,9 @@ var (
 	ErrNotDirectory error = fault.NotDirectory
 	ErrIsDirectory  error = fault.IsDirectory
 	ErrNotEmpty     error = fault.NotEmpty
+	ErrBusy         error = fault.Busy // the file is being written
+	ErrNameQuota    error = fault.NameQuota
+	ErrSpaceQuota   error = fault.SpaceQuota
 	ErrCorrupt      error = fault.Corrupt     // no replica has sound bytes there
 	ErrUnavailable  error = fault.Unavailable // no daemon answered in time; a change may or may not have happened
 )
@@ -197,18 +200,28 @@ func (f *FS) rename(oldName, newName string, replace bool) error {
 	return err
 }
 
-// Chmod sets the permission bits and the sticky bit.
-func (f *FS) Chmod(name string, mode fs.FileMode) error {
-	return f.setAttributes("chmod", name, &fspb.SetAttributesRequest{Mode: new(wireMode(mode))})
+// Truncate shortens a file that is not being written.
+func (f *FS) Truncate(name string, size int64) error {
+	_, err := f.call("truncate", name, &fspb.Call{Request: &fspb.Call_Truncate{Truncate: &fspb.TruncateRequest{Path: absolute(name), Length: size}}})
+	return err
 }
 
-// SetModTime sets the modification time, to the millisecond.
-func (f *FS) SetModTime(name string, modified time.Time) error {
-	return f.setAttributes("chtimes", name, &fspb.SetAttributesRequest{ModifiedMs: new(modified.UnixMilli())})
+// Concat moves the contents of files to the end of another in their directory, and deletes them. It is atomic, and copies no data.
+func (f *FS) Concat(target string, sources ...string) error {
+	request := &fspb.ConcatRequest{Target: absolute(target)}
+	for _, source := range sources {
+		request.Sources = append(request.Sources, absolute(source))
+	}
+	_, err := f.call("concat", target, &fspb.Call{Request: &fspb.Call_Concat{Concat: request}})
+	return err
 }
 
-func (f *FS) setAttributes(op, name string, request *fspb.SetAttributesRequest) error {
-	request.Path = absolute(name)
-	_, err := f.call(op, name, &fspb.Call{Request: &fspb.Call_SetAttributes{SetAttributes: request}})
+// Recover takes a file from its writer, if it has one, and closes it with all that was flushed.
+// It fails with ErrBusy if the datanodes of its last block are down; the namenode then goes on trying.
+func (f *FS) Recover(name string) error {
+	reply, err := f.call("recover", name, &fspb.Call{Request: &fspb.Call_Recover{Recover: &fspb.RecoverRequest{Path: absolute(name)}}})
+	if err == nil && reply.Status.Open {
+		return pathError("recover", name, fault.Busy.Errorf("no datanode that is up has its last block; it is closed when one returns"))
+	}
 	return err
 }

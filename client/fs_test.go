@@ -36,6 +36,10 @@ func TestFileSystem(t *testing.T) {
 		{"given up writes leave nothing", givenUpWrites},
 		{"permissions", permissions},
 		{"patterns", patterns},
+		{"append, flush, truncate and concat agree with a slice", changesAgreeWithASlice},
+		{"a file has one writer", oneWriter},
+		{"quotas", quotas},
+		{"io/fs", conformsToIOFS},
 	}
 	for _, namenodes := range []int{1, 3} {
 		t.Run(fmt.Sprint(namenodes, " namenodes"), func(t *testing.T) {
@@ -149,7 +153,7 @@ func errorKinds(c cluster) {
 		{second(f.CreateFile("/g", client.CreateOptions{BlockSize: 513})), fs.ErrInvalid},
 		{second(f.CreateFile("/g", client.CreateOptions{Replication: -1})), fs.ErrInvalid},
 		{second(f.ReadDir("/f")), client.ErrNotDirectory},
-		{second(fs.ReadFile(f, "/d")), client.ErrIsDirectory},
+		{second(fs.ReadFile(f, "d")), client.ErrIsDirectory},
 		{f.Mkdir("/d", 0o755), fs.ErrExist},
 		{f.Mkdir("/a\x00b", 0o755), fs.ErrInvalid},
 		{f.Mkdir(strings.Repeat("n", 256), 0o755), fs.ErrInvalid},
@@ -215,7 +219,7 @@ func permissions(c cluster) {
 		"mkdir":            other.Mkdir("/d", 0o755),
 		"traverse":         second(other.Stat("/tmp/private/x")),
 		"list":             second(other.ReadDir("/tmp/private")),
-		"read":             second(other.Open("/tmp/secret")),
+		"read":             second(other.OpenFile("/tmp/secret")),
 		"replace":          second(other.Create("/tmp/secret")),
 		"remove":           other.Remove("/tmp/secret"),
 		"remove in a tree": other.RemoveAll("/tmp/theirs"),

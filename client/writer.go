@@ -6,10 +6,10 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"maps"
 	"time"
 
 	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/transfer"
 	"github.com/gdfs/gdfs/proto/fspb"
 )
@@ -20,6 +20,9 @@ type CreateOptions struct {
 	Replace bool
 	// Atomic keeps the file out of sight until Close, so that its name never shows a part of it.
 	Atomic bool
+
+	// Parents creates missing directories, with the mode of the one above them.
+	Parents bool
 
 	Mode        fs.FileMode // as given, without the umask
 	ModTime     time.Time
@@ -35,9 +38,9 @@ type Writer struct {
 	file     *fspb.FileStatus
 	modified time.Time
 
-	block    *fspb.LocatedBlock    // the open one
-	pipeline *transfer.BlockWriter // nil until the block's first packet, and after its last
-	written  int64                 // bytes sent to the block
+	block    *fspb.LocatedBlock    // the open one, if any; its length is what has been sent
+	pipeline *transfer.BlockWriter // nil until this writer's first packet of the block, and after its last
+	reopen   bool                  // block is the last of a file that is appended to, and has had no packet yet
 	excluded map[string]string     // datanodes that have failed this writer
 
 	buf      *transfer.Buffer
@@ -53,17 +56,41 @@ func (f *FS) Create(name string) (*Writer, error) {
 // CreateFile starts a file in a directory that exists. The caller must Close or Abort it.
 func (f *FS) CreateFile(name string, options CreateOptions) (*Writer, error) {
 	request := &fspb.CreateRequest{
-		Path: absolute(name), Replace: options.Replace, Unlisted: options.Atomic, ClientHost: conf.Host.Get(f.settings),
+		Path: absolute(name), Replace: options.Replace, Unlisted: options.Atomic, Parents: options.Parents,
+		FirstBlock: true, ClientHost: conf.Host.Get(f.settings),
 		Mode:        wireMode(cmp.Or(options.Mode, 0o666&^conf.Umask.Get(f.settings))),
 		Replication: uint32(cmp.Or(options.Replication, conf.Replication.Get(f.settings))),
 		BlockSize:   cmp.Or(options.BlockSize, conf.BlockSize.Get(f.settings)),
 	}
-	reply, err := f.call("create", name, &fspb.Call{Request: &fspb.Call_Create{Create: request}})
+	return f.openWriter("create", name, &fspb.Call{Request: &fspb.Call_Create{Create: request}}, options.ModTime)
+}
+
+// Append opens a file that exists, to add to its end. A file has one writer at a time; a second gets ErrBusy.
+func (f *FS) Append(name string) (*Writer, error) {
+	return f.openWriter("append", name, &fspb.Call{Request: &fspb.Call_Append{Append: &fspb.AppendRequest{Path: absolute(name)}}}, time.Time{})
+}
+
+func (f *FS) openWriter(op, name string, call *fspb.Call, modified time.Time) (*Writer, error) {
+	if err := context.Cause(f.ctx); err != nil {
+		return nil, pathError(op, name, err)
+	}
+	// A call that is given up in flight may leave a file open that nobody knows of, so this one gets time to finish.
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(f.ctx))
+	defer cancel(nil)
+	defer context.AfterFunc(f.ctx, func() { time.AfterFunc(abandonPatience, func() { cancel(context.Cause(f.ctx)) }) })()
+	reply, err := f.WithContext(ctx).call(op, name, call)
 	if err != nil {
 		return nil, err
 	}
 	f.calls.openFiles.Add(1)
-	return &Writer{fsys: f, name: name, file: reply.Status, modified: options.ModTime, block: reply.Blocks[0], buf: transfer.GetBuffer()}, nil
+	w := &Writer{fsys: f, name: name, file: reply.Status, modified: modified, buf: transfer.GetBuffer()}
+	if len(reply.Blocks) > 0 {
+		w.block, w.reopen = reply.Blocks[0], reply.Blocks[0].Block.Length > 0
+	}
+	if w.check(context.Cause(f.ctx)); w.err != nil {
+		return nil, w.err
+	}
+	return w, nil
 }
 
 // Upload stores all that r holds as a file, or nothing: it is always Atomic.
@@ -80,15 +107,16 @@ func (f *FS) Upload(name string, r io.Reader, options CreateOptions) error {
 	return w.Close()
 }
 
-// room returns the free part of the next packet, which ends where its block does.
+// room returns the free part of the next packet, which ends where a chunk and at the latest where its block does.
 func (w *Writer) room() []byte {
-	return w.buf[w.buffered:min(transfer.PacketSize, w.file.BlockSize-w.written%w.file.BlockSize)]
+	sent := w.block.GetBlock().GetLength() % w.file.BlockSize
+	return w.buf[w.buffered:min(transfer.PacketSize-sent%transfer.ChunkSize, w.file.BlockSize-sent)]
 }
 
 // filled counts n more bytes of room as buffered.
 func (w *Writer) filled(n int) {
 	if w.buffered += n; len(w.room()) == 0 {
-		w.check(w.sendPacket())
+		w.check(w.send(false))
 	}
 }
 
@@ -116,61 +144,18 @@ func (w *Writer) ReadFrom(r io.Reader) (total int64, err error) {
 	return total, cmp.Or(w.err, err)
 }
 
-func (w *Writer) sendPacket() error {
-	if w.buffered == 0 {
-		return nil
-	}
-	if w.pipeline == nil {
-		if err := w.openPipeline(); err != nil {
-			return err
-		}
-	}
-	if err := w.pipeline.Write(w.buf[:w.buffered]); err != nil {
-		return err
-	}
-	if w.written, w.buffered = w.written+int64(w.buffered), 0; w.written == w.file.BlockSize {
-		return w.closePipeline()
-	}
-	return nil
-}
+// Flush returns once all that has been written is on every datanode of its block. From then on it can be read,
+// and outlives this process and theirs. It is Hadoop's hflush.
+func (w *Writer) Flush() error { return w.flushOrFail(false) }
 
-// openPipeline moves to a new block if the open one is full, or if one of its datanodes cannot take it.
-func (w *Writer) openPipeline() (err error) {
-	for needsBlock := w.written > 0 || len(w.block.Locations) == 0; ; needsBlock = true {
-		if needsBlock {
-			request := &fspb.AddBlockRequest{
-				File: w.file.Id, Previous: w.outcome(), Excluded: maps.Clone(w.excluded), ClientHost: conf.Host.Get(w.fsys.settings),
-			}
-			reply, err := w.fsys.calls.do(w.fsys.ctx, &fspb.Call{Request: &fspb.Call_AddBlock{AddBlock: request}})
-			if err != nil {
-				return err
-			}
-			w.block, w.written = reply.Blocks[0], 0
-		}
-		w.pipeline, err = w.fsys.dialer.WriteBlock(w.fsys.ctx, w.block.Block, w.block.Locations)
-		failed, ofNode := errors.AsType[*transfer.NodeError](err)
-		if !ofNode || w.fsys.ctx.Err() != nil {
-			return err
-		}
-		if w.excluded == nil {
-			w.excluded = map[string]string{}
-		}
-		w.excluded[w.block.Locations[failed.Position].Id] = failed.Err.Error()
-	}
-}
+// Sync is Flush, and also waits for their disks. It is Hadoop's hsync.
+func (w *Writer) Sync() error { return w.flushOrFail(true) }
 
-func (w *Writer) closePipeline() error {
-	pipeline := w.pipeline
-	if w.pipeline = nil; pipeline == nil {
-		return nil
+func (w *Writer) flushOrFail(sync bool) error {
+	if w.err == nil {
+		w.check(w.flush(sync))
 	}
-	return pipeline.Close()
-}
-
-// outcome tells the namenode what has become of the open block.
-func (w *Writer) outcome() *fspb.Written {
-	block := &fspb.Block{Id: w.block.Block.Id, Stamp: w.block.Block.Stamp, Length: w.written}
-	return &fspb.Written{Block: block, Replicas: uint32(len(w.block.Locations))}
+	return w.err
 }
 
 // Close finishes the file. When it returns nil, every replica is on its datanode's disk.
@@ -186,29 +171,20 @@ func (w *Writer) Close() error {
 }
 
 func (w *Writer) complete() error {
-	if err := w.sendPacket(); err != nil {
+	if err := w.send(true); err != nil {
 		return err
 	}
-	if err := w.closePipeline(); err != nil {
-		return err
-	}
-	request := &fspb.CompleteRequest{File: w.file.Id, Last: w.outcome()}
-	if !w.modified.IsZero() {
-		request.ModifiedMs = w.modified.UnixMilli()
-	}
+	request := &fspb.CompleteRequest{File: w.file.Id, Last: w.outcome(), ModifiedMs: wireTime(w.modified)}
 	_, err := w.fsys.calls.do(w.fsys.ctx, &fspb.Call{Request: &fspb.Call_Complete{Complete: request}})
 	return err
 }
 
-// Abort gives the file up. An Atomic one leaves no trace; another keeps its finished blocks. After Close it does nothing.
+// Abort gives the file up. An Atomic one leaves no trace; another keeps at least what was flushed. After Close it does nothing.
 func (w *Writer) Abort() {
 	if w.err == nil {
 		w.check(fs.ErrClosed)
 	}
 }
-
-// abandonPatience is short, because the namenode gives up the file by itself when the lease expires.
-const abandonPatience = 2 * time.Second
 
 // check gives the file up if err is not nil.
 func (w *Writer) check(err error) {
@@ -218,10 +194,14 @@ func (w *Writer) check(err error) {
 	if w.pipeline != nil {
 		w.pipeline.Abort()
 	}
+	// A datanode that hangs up may only be obeying the namenode, which knows why.
+	if _, ofNode := errors.AsType[*transfer.NodeError](err); ofNode {
+		if why := w.updateBlock(&fspb.UpdateBlockRequest{}); errors.Is(why, fault.LeaseLost) {
+			err = why
+		}
+	}
 	w.end(cmp.Or(context.Cause(w.fsys.ctx), err))
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.fsys.ctx), abandonPatience)
-	defer cancel()
-	_, _ = w.fsys.calls.do(ctx, &fspb.Call{Request: &fspb.Call_Abandon{Abandon: &fspb.AbandonRequest{File: w.file.Id}}})
+	w.fsys.calls.abandon(w.file.Id)
 }
 
 func (w *Writer) end(cause error) {

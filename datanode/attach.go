@@ -117,7 +117,7 @@ func (d *datanode) report(ctx context.Context, send func(*fspb.Report) error) er
 	defer stop()
 	report := new(fspb.Report)
 	flush := func() error {
-		report.FreeBytes = d.freeBytes()
+		report.Space = d.space()
 		err := send(report)
 		report = new(fspb.Report)
 		return err

@@ -67,13 +67,14 @@ func Run(ctx context.Context, config daemon.Config) error {
 	return ports.Serve(ctx, loops...)
 }
 
-// freeBytes returns the room for new replicas.
-func (d *datanode) freeBytes() int64 {
+func (d *datanode) space() *fspb.Space {
 	var disk unix.Statfs_t
-	if err := unix.Statfs(d.Dir, &disk); err != nil {
-		return 0
+	_ = unix.Statfs(d.Dir, &disk) // a disk that does not answer has no room
+	bytes := func(blocks uint64) int64 {
+		return max(0, int64(blocks*uint64(disk.Bsize))-conf.DatanodeReserve.Get(d.Settings))
 	}
-	return max(0, int64(disk.Bavail*uint64(disk.Bsize))-conf.DatanodeReserve.Get(d.Settings))
+	_, used := d.store.Usage()
+	return &fspb.Space{Capacity: bytes(disk.Blocks), Used: used, Free: bytes(disk.Bavail)}
 }
 
 func (d *datanode) showStatus(w http.ResponseWriter, _ *http.Request) {
@@ -83,6 +84,6 @@ func (d *datanode) showStatus(w http.ResponseWriter, _ *http.Request) {
 	facts.Add("Cluster", d.cluster())
 	facts.Add("Replicas", replicas)
 	facts.Add("Bytes stored", bytes)
-	facts.Add("Bytes free", d.freeBytes())
+	facts.Add("Bytes free", d.space().Free)
 	web.Page{Title: "DataNode " + d.self.Address, Tables: []web.Table{facts}}.Write(w)
 }

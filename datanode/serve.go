@@ -47,6 +47,10 @@ func (d *datanode) operate(ctx context.Context, conn *transfer.Conn) error {
 		return d.write(ctx, conn)
 	case transfer.OpRead, transfer.OpLocal:
 		return d.read(conn, op)
+	case transfer.OpChecksum:
+		return d.checksum(conn)
+	case transfer.OpDescribe:
+		return d.describe(conn)
 	default:
 		err := fault.Unsupported.Errorf("operation %d is not supported", op)
 		return errors.Join(err, conn.Send(transfer.Reply(err)))
@@ -68,4 +72,31 @@ func (d *datanode) read(conn *transfer.Conn, op transfer.Op) error {
 		return conn.PassReplica(replica)
 	}
 	return conn.SendReplica(replica, &request)
+}
+
+func (d *datanode) checksum(conn *transfer.Conn) error {
+	var request hadooppb.ChecksumBlock
+	if err := conn.Receive(&request); err != nil {
+		return err
+	}
+	block := request.Header.Block
+	var checksum *hadooppb.BlockChecksum
+	replica, err := d.store.Open(block.GetId(), block.GetStamp())
+	if err == nil {
+		checksum, err = replica.Checksum(int64(block.GetLength()), request.Options)
+	}
+	reply := transfer.Reply(err)
+	reply.Checksum = checksum
+	return conn.Send(reply)
+}
+
+func (d *datanode) describe(conn *transfer.Conn) error {
+	var request hadooppb.DescribeReplica
+	if err := conn.Receive(&request); err != nil {
+		return err
+	}
+	state, err := d.store.Describe(request.Header.Block.GetId(), request.Header.Block.GetStamp(), request.GetStopWriter())
+	reply := transfer.Reply(err)
+	reply.State = &hadooppb.ReplicaState{Stamp: &state.Stamp, Length: &state.Length, InPipeline: &state.InPipeline}
+	return conn.Send(reply)
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 
 	"github.com/gdfs/gdfs/datanode/internal/replica"
-	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/transfer"
 	"github.com/gdfs/gdfs/proto/hadooppb"
 )
@@ -23,8 +22,8 @@ type stage struct {
 
 // receipt is what became of a packet here.
 type receipt struct {
-	sequence int64
-	err      error
+	sequence, end int64
+	err           error
 }
 
 func (d *datanode) write(ctx context.Context, conn *transfer.Conn) (err error) {
@@ -32,11 +31,13 @@ func (d *datanode) write(ctx context.Context, conn *transfer.Conn) (err error) {
 	if err := conn.Receive(&request); err != nil {
 		return err
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	s := &stage{upstream: conn, nodes: 1 + len(request.Targets)}
-	if s.replica, err = d.createReplica(&request); err != nil {
+	if s.replica, err = d.openReplica(&request, func() { conn.Close(); cancel() }); err != nil {
 		return errors.Join(err, conn.Send(transfer.SetupReply(err)))
 	}
-	defer func() { err = errors.Join(err, s.replica.Close()) }()
+	defer s.replica.Close()
 	if s.nodes > 1 {
 		if s.downstream, err = d.dialer.OpenPipeline(ctx, &request); err != nil {
 			return errors.Join(err, conn.Send(transfer.SetupReply(err)))
@@ -48,6 +49,10 @@ func (d *datanode) write(ctx context.Context, conn *transfer.Conn) (err error) {
 				s.downstream.Abort()
 			}
 		}()
+	}
+	if request.GetStage() == hadooppb.WriteBlock_CLOSE_RECOVERY { // which has no packets
+		err := s.replica.Finalize()
+		return cmp.Or(conn.Send(transfer.SetupReply(err)), err)
 	}
 	if err := conn.Send(transfer.SetupReply(nil)); err != nil {
 		return err
@@ -62,15 +67,18 @@ func (d *datanode) write(ctx context.Context, conn *transfer.Conn) (err error) {
 	return err
 }
 
-func (d *datanode) createReplica(request *hadooppb.WriteBlock) (*replica.Writer, error) {
-	if request.GetStage() != hadooppb.WriteBlock_CREATE {
-		return nil, fault.Unsupported.Errorf("a pipeline of stage %v is not supported", request.GetStage())
-	}
+func (d *datanode) openReplica(request *hadooppb.WriteBlock, interrupt func()) (*replica.Writer, error) {
 	if err := transfer.CheckKind(request.Checksum); err != nil {
 		return nil, err
 	}
-	block := request.Header.Base.Block
-	return d.store.Create(block.GetId(), block.GetStamp())
+	block := replica.Info{ID: request.Header.Base.Block.GetId(), Stamp: request.Header.Base.Block.GetStamp(), Length: int64(request.GetMinLength())}
+	switch request.GetStage() {
+	case hadooppb.WriteBlock_CREATE:
+		return d.store.Create(block.ID, block.Stamp, interrupt)
+	case hadooppb.WriteBlock_STREAMING_RECOVERY: // the writer sends again all that has not been acknowledged
+		return d.store.Reopen(block, int64(request.GetMaxLength()), request.GetLatestStamp(), interrupt)
+	}
+	return d.store.Reopen(block, block.Length, request.GetLatestStamp(), interrupt)
 }
 
 func (s *stage) receive(receipts chan<- receipt) error {
@@ -86,7 +94,7 @@ func (s *stage) receive(receipts chan<- receipt) error {
 			return err
 		}
 		err = s.store(packet)
-		receipts <- receipt{packet.Sequence, err}
+		receipts <- receipt{packet.Sequence, packet.Offset + int64(len(packet.Data)), err}
 		if err != nil || packet.Last {
 			return err
 		}
@@ -103,13 +111,13 @@ func (s *stage) store(packet transfer.Packet) error {
 			return err
 		}
 	}
-	if len(packet.Data) > 0 {
-		if err := s.replica.Append(packet.Offset, packet.Sums, packet.Data); err != nil {
-			return err
-		}
-	}
-	if packet.Last {
+	switch err := s.replica.Append(packet); {
+	case err != nil:
+		return err
+	case packet.Last:
 		return s.replica.Finalize()
+	case packet.Sync:
+		return s.replica.Sync()
 	}
 	return nil
 }
@@ -124,6 +132,9 @@ func (s *stage) acknowledge(receipts <-chan receipt) (failure error) {
 		// If passing the packet on has failed, the next node may have said why.
 		if _, sendFailed := errors.AsType[*transfer.NodeError](failure); s.downstream != nil && (failure == nil || sendFailed) {
 			failure = cmp.Or(s.downstream.AwaitAck(r.sequence), failure)
+		}
+		if failure == nil {
+			s.replica.Acknowledge(r.end)
 		}
 		failure = cmp.Or(failure, s.upstream.Send(transfer.Ack(r.sequence, s.nodes, failure)))
 		if failure != nil {

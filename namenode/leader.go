@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/gdfs/gdfs/internal/conf"
@@ -18,10 +19,11 @@ import (
 // leader is a namenode during one term of leadership.
 type leader struct {
 	*namenode
-	term     *replicated.Term
-	changed  wake.Signal         // fires after each command, which may have made garbage
-	suspects *wake.Queue[uint64] // blocks whose replicas may no longer be needed
-	heard    sync.Map            // the clients that have called since the last look at the leases
+	term       *replicated.Term
+	changed    wake.Signal         // fires after each command, which may have made garbage
+	suspects   *wake.Queue[uint64] // blocks whose replicas may no longer be needed
+	heard      sync.Map            // the clients that have called since the last look at the leases
+	recoveries singleflight.Group  // by file
 }
 
 // lead starts the duties of a term.
@@ -103,40 +105,6 @@ func (l *leader) deleteFreedReplicas() error {
 			l.blocks.OrderDelete(cluster, l.term.Number, freed)
 		}
 		wake.Sleep(ctx, garbageDelay)
-	}
-	return nil
-}
-
-// leaseRounds is how many looks in a row must find a client silent. Counting them, and not time,
-// means that no lease expires because the namenode was paused or its clock was set.
-const leaseRounds = 6
-
-// expireLeases gives up the open files of clients that have gone.
-func (l *leader) expireLeases() error {
-	silent := map[string]int{}
-	for wake.Sleep(l.term.Context(), conf.LeaseLimit.Get(l.Settings)/leaseRounds) {
-		open, err := view(l.namenode, namespace.Tree.OpenFiles)
-		if err != nil {
-			return err
-		}
-		stillSilent := map[string]int{}
-		for client, files := range open {
-			if _, heard := l.heard.Load(client); heard {
-				continue
-			}
-			if stillSilent[client] = silent[client] + 1; stillSilent[client] < leaseRounds {
-				continue
-			}
-			l.Log.Info("closing the files of a silent client", "client", client, "files", len(files))
-			for _, file := range files {
-				abandon := &fspb.Command_Abandon{Abandon: &fspb.AbandonRequest{File: file}}
-				if _, err := l.apply(replicated.CallID{}, &fspb.Command{Caller: &fspb.Caller{Client: client}, Change: abandon}); err != nil {
-					return err
-				}
-			}
-		}
-		silent = stillSilent
-		l.heard.Clear()
 	}
 	return nil
 }

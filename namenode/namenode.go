@@ -1,7 +1,8 @@
 // Package namenode serves the file system's namespace, and knows where the blocks are.
 //
 // The rules live in three layers. Package namespace is the replicated state machine. Package blocks is what
-// datanodes have reported. The leader (leader.go, operations.go) joins the two. A front door (calls.go) only translates.
+// datanodes have reported. The leader joins the two, and serves each fspb.Call (operations.go).
+// A front door only translates to those.
 package namenode
 
 import (
@@ -14,6 +15,7 @@ import (
 	"github.com/gdfs/gdfs/internal/daemon"
 	"github.com/gdfs/gdfs/internal/port"
 	"github.com/gdfs/gdfs/internal/replicated"
+	"github.com/gdfs/gdfs/internal/transfer"
 	"github.com/gdfs/gdfs/internal/web"
 	"github.com/gdfs/gdfs/namenode/internal/blocks"
 	"github.com/gdfs/gdfs/namenode/internal/namespace"
@@ -28,6 +30,7 @@ type namenode struct {
 	started time.Time
 	group   *replicated.Group
 	blocks  *blocks.Map
+	dialer  transfer.Dialer        // to datanodes, for recovery
 	leader  atomic.Pointer[leader] // of the latest term, which may have ended
 }
 
@@ -41,6 +44,7 @@ func Run(ctx context.Context, config daemon.Config) error {
 		return err
 	}
 	n := &namenode{Config: config, started: time.Now(), blocks: blocks.NewMap()}
+	defer n.dialer.Close()
 	ports := daemon.NewPorts(config)
 	n.group, err = replicated.Open(replicated.Config{
 		Dir: config.Dir, Kind: "namenode", Format: format, Address: config.Advertised.Service, Members: members,
@@ -84,7 +88,7 @@ func (n *namenode) showStatus(w http.ResponseWriter, _ *http.Request) {
 		if node.Attached {
 			state = "up"
 		}
-		datanodes.Add(web.Cell{Text: node.Address, URL: "http://" + node.WebAddress}, state, node.FreeBytes)
+		datanodes.Add(web.Cell{Text: node.Address, URL: "http://" + node.WebAddress}, state, node.Space.GetFree())
 	}
 	web.Page{Title: "NameNode " + n.Advertised.Service, Tables: []web.Table{facts, datanodes}}.Write(w)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/replicated"
 	"github.com/gdfs/gdfs/namenode/internal/blocks"
 	"github.com/gdfs/gdfs/namenode/internal/namespace"
@@ -14,89 +15,199 @@ import (
 // reportPatience is how long a call waits for datanodes that should be about to report.
 const reportPatience = 3 * time.Second
 
-// operation is one call of one client, as a front door hands it to the leader.
+// operation is one call of one client, on the leader.
 type operation struct {
 	*leader
 	ctx    context.Context
 	caller *fspb.Caller
-	call   uint64
+	id     replicated.CallID
+	reply  *fspb.Reply
 }
 
-func (l *leader) begin(ctx context.Context, caller *fspb.Caller, call uint64) operation {
-	if _, heard := l.heard.Load(caller.Client); !heard {
-		l.heard.Store(caller.Client, nil)
+// serve is behind every front door. A change happens once for each id, however often the client repeats the call.
+func (n *namenode) serve(ctx context.Context, caller *fspb.Caller, id replicated.CallID, call *fspb.Call) (*fspb.Reply, error) {
+	l, err := n.leading(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return operation{l, ctx, caller, call}
+	l.renew(caller.Client)
+	o := operation{l, ctx, caller, id, new(fspb.Reply)}
+	return o.reply, o.dispatch(call)
+}
+
+func (o operation) dispatch(call *fspb.Call) error {
+	switch r := call.Request.(type) {
+	case *fspb.Call_Stat:
+		return o.stat(r.Stat.Path)
+	case *fspb.Call_List:
+		return o.read(func(tree namespace.Tree) (err error) {
+			o.reply.Entries, o.reply.More, err = tree.List(r.List.Path, r.List.After)
+			return err
+		})
+	case *fspb.Call_Summarize:
+		return o.read(func(tree namespace.Tree) (err error) {
+			o.reply.Usage, err = tree.Summarize(r.Summarize.Path)
+			return err
+		})
+	case *fspb.Call_Locate:
+		return o.locate(r.Locate)
+	case *fspb.Call_Space:
+		o.reply.Space = o.blocks.Space()
+		return nil
+	case *fspb.Call_Renew: // every call renews
+		return nil
+	case *fspb.Call_Create:
+		return o.create(r.Create)
+	case *fspb.Call_Append:
+		return o.append(r.Append)
+	case *fspb.Call_AddBlock:
+		return o.addBlock(r.AddBlock)
+	case *fspb.Call_Complete:
+		o.awaitWritten(r.Complete.Last)
+		return o.change(&fspb.Command{Change: &fspb.Command_Complete{Complete: r.Complete}})
+	case *fspb.Call_UpdateBlock:
+		return o.change(&fspb.Command{Change: &fspb.Command_UpdateBlock{UpdateBlock: r.UpdateBlock}})
+	case *fspb.Call_Abandon:
+		return o.orphan(&fspb.Command{Change: &fspb.Command_Abandon{Abandon: r.Abandon}})
+	case *fspb.Call_Recover:
+		return o.orphan(&fspb.Command{Change: &fspb.Command_Recover{Recover: r.Recover}})
+	case *fspb.Call_NewStamp:
+		return o.change(&fspb.Command{Change: &fspb.Command_NewStamp{NewStamp: r.NewStamp}})
+	case *fspb.Call_Mkdir:
+		return o.change(&fspb.Command{Change: &fspb.Command_Mkdir{Mkdir: r.Mkdir}})
+	case *fspb.Call_Rename:
+		return o.change(&fspb.Command{Change: &fspb.Command_Rename{Rename: r.Rename}})
+	case *fspb.Call_Delete:
+		return o.change(&fspb.Command{Change: &fspb.Command_Delete{Delete: r.Delete}})
+	case *fspb.Call_Truncate:
+		return o.change(&fspb.Command{Change: &fspb.Command_Truncate{Truncate: r.Truncate}})
+	case *fspb.Call_Concat:
+		return o.change(&fspb.Command{Change: &fspb.Command_Concat{Concat: r.Concat}})
+	case *fspb.Call_SetAttributes:
+		return o.change(&fspb.Command{Change: &fspb.Command_SetAttributes{SetAttributes: r.SetAttributes}})
+	}
+	return fault.Unsupported.Errorf("this namenode is older than its client, and lacks that call")
 }
 
 func (o operation) read(read func(namespace.Tree) error) error {
 	return o.term.Read(o.ctx, func(tx *replicated.Tx) error { return read(namespace.Open(tx, o.caller)) })
 }
 
-// change applies a command once, however often the client repeats the call.
-func (o operation) change(command *fspb.Command) (*fspb.Result, error) {
+func (o operation) change(command *fspb.Command) error {
 	command.Caller = o.caller
-	return o.apply(replicated.CallID{Client: o.caller.Client, Call: o.call}, command)
+	result, err := o.apply(o.id, command)
+	if o.reply.Status, o.reply.Stamp = result.GetStatus(), result.GetStamp(); result.GetAdded() != nil {
+		o.reply.Blocks = []*fspb.LocatedBlock{result.Added}
+	}
+	return err
 }
 
-func (o operation) locate(r *fspb.LocateRequest) (status *fspb.FileStatus, located []*fspb.LocatedBlock, more bool, err error) {
-	err = o.read(func(tree namespace.Tree) (err error) {
-		status, located, more, err = tree.Blocks(r)
+func (o operation) stat(path string) error {
+	return o.read(func(tree namespace.Tree) (err error) {
+		o.reply.Status, err = tree.Stat(path)
 		return err
 	})
-	if len(located) > 0 { // after a restart, a read waits only for its own block's report
-		o.awaitReplicas(located[0].Block, 1)
-	}
-	for _, block := range located {
-		block.Locations = o.blocks.Locate(block.Block)
-		blocks.NearestFirst(block.Locations, r.ClientHost)
-	}
-	return status, located, more, err
 }
 
-func (o operation) awaitReplicas(block *fspb.Block, count int) {
-	o.blocks.Changed.Until(o.ctx, reportPatience, func() bool { return len(o.blocks.Locate(block)) >= count })
+func (o operation) locate(r *fspb.LocateRequest) error {
+	err := o.read(func(tree namespace.Tree) (err error) {
+		o.reply.Status, o.reply.Blocks, o.reply.More, err = tree.Blocks(r)
+		return err
+	})
+	o.addLocations(r.ClientHost)
+	return err
+}
+
+// addLocations waits, after a restart, for the report of the first block alone.
+func (o operation) addLocations(clientHost string) {
+	for i, block := range o.reply.Blocks {
+		if block.Locations = o.holders(block); i == 0 && len(block.Locations) == 0 {
+			block.Locations = o.awaitHolders(o.ctx, block)
+		}
+		blocks.NearestFirst(block.Locations, clientHost)
+	}
+}
+
+func (l *leader) holders(block *fspb.LocatedBlock) []*fspb.Datanode {
+	if block.Open {
+		return l.blocks.LocateOpen(block.Block)
+	}
+	return l.blocks.Locate(block.Block)
+}
+
+// awaitHolders waits for a block that some datanode must have.
+func (l *leader) awaitHolders(ctx context.Context, block *fspb.LocatedBlock) (nodes []*fspb.Datanode) {
+	l.blocks.Changed.Until(ctx, reportPatience, func() bool {
+		nodes = l.holders(block)
+		return len(nodes) > 0 || block.Block.Length == 0 && !block.Flushed
+	})
+	return nodes
 }
 
 // create gives the first block no locations if there are none, since the file may stay empty. addBlock then says why.
-func (o operation) create(r *fspb.CreateRequest) (*fspb.Result, error) {
-	result, err := o.change(&fspb.Command{Change: &fspb.Command_Create{Create: r}})
-	if err == nil {
-		_ = o.place(result, r.ClientHost, nil)
+func (o operation) create(r *fspb.CreateRequest) error {
+	err := o.change(&fspb.Command{Change: &fspb.Command_Create{Create: r}})
+	if len(o.reply.Blocks) > 0 {
+		_ = o.place(r.ClientHost, nil)
 	}
-	return result, err
+	return err
 }
 
-func (o operation) addBlock(r *fspb.AddBlockRequest) (*fspb.Result, error) {
+// append starts a new block if no datanode has the last one now, since then it could not be filled up.
+func (o operation) append(r *fspb.AppendRequest) error {
+	if !r.NewBlock && o.stat(r.Path) == nil && o.locate(&fspb.LocateRequest{Path: r.Path, Offset: o.reply.Status.Length - 1}) == nil {
+		r.NewBlock = len(o.reply.Blocks) > 0 && len(o.reply.Blocks[0].Locations) == 0
+	}
+	o.reply.Reset()
+	err := o.change(&fspb.Command{Change: &fspb.Command_Append{Append: r}})
+	for _, last := range o.reply.Blocks {
+		last.Locations = o.blocks.Locate(last.Block)
+	}
+	return err
+}
+
+func (o operation) addBlock(r *fspb.AddBlockRequest) error {
 	o.awaitWritten(r.Previous)
-	result, err := o.change(&fspb.Command{Change: &fspb.Command_AddBlock{AddBlock: &fspb.AddBlockRequest{File: r.File, Previous: r.Previous}}})
-	if err != nil {
-		return nil, err
+	if err := o.change(&fspb.Command{Change: &fspb.Command_AddBlock{AddBlock: &fspb.AddBlockRequest{File: r.File, Previous: r.Previous}}}); err != nil {
+		return err
 	}
-	return result, o.place(result, r.ClientHost, r.Excluded)
+	return o.place(r.ClientHost, r.Excluded)
 }
 
-func (o operation) complete(r *fspb.CompleteRequest) (*fspb.Result, error) {
-	o.awaitWritten(r.Last)
-	return o.change(&fspb.Command{Change: &fspb.Command_Complete{Complete: r}})
+// orphan takes a file from its writer, and tries to close it at once.
+func (o operation) orphan(command *fspb.Command) error {
+	if err := o.change(command); err != nil || !o.reply.Status.GetOpen() {
+		return err
+	}
+	if closed := o.recover(o.reply.Status.Id); closed != nil {
+		o.reply.Status = closed
+	}
+	return nil
 }
 
 // awaitWritten lets the reports of a block overtake its writer, so that whoever looks next finds every replica.
 // The acknowledged replicas are on disk, so the block is closed even if a report does not come.
 func (o operation) awaitWritten(written *fspb.Written) {
 	if written.GetBlock().GetLength() > 0 {
-		o.awaitReplicas(written.Block, int(written.Replicas))
+		o.blocks.Changed.Until(o.ctx, reportPatience, func() bool {
+			finalized := len(o.blocks.Locate(written.Block))
+			if written.Replicas == 0 { // Hadoop's clients do not say, so go by those that are known to have begun
+				return finalized > 0 && finalized == len(o.blocks.LocateOpen(written.Block))
+			}
+			return finalized >= int(written.Replicas)
+		})
 	}
 }
 
 // place chooses the datanodes for the block that a command has added.
-func (o operation) place(result *fspb.Result, clientHost string, excluded map[string]string) (err error) {
-	need := blocks.Need{Replicas: int(result.Status.Replication), BlockSize: result.Status.BlockSize, ClientHost: clientHost, Excluded: excluded}
+func (o operation) place(clientHost string, excluded map[string]string) (err error) {
+	file, block := o.reply.Status, o.reply.Blocks[0]
+	need := blocks.Need{Replicas: int(file.Replication), BlockSize: file.BlockSize, ClientHost: clientHost, Excluded: excluded}
 	// Just after a start, a short pipeline only means that the other datanodes have not attached yet.
 	enough := min(need.Replicas, conf.Replication.Get(o.Settings))
 	o.blocks.Changed.Until(o.ctx, reportPatience-time.Since(o.started), func() bool {
-		result.Added.Locations, err = blocks.Place(o.blocks.Nodes(), need)
-		return len(result.Added.Locations) >= enough
+		block.Locations, err = blocks.Place(o.blocks.Nodes(), need)
+		return len(block.Locations) >= enough
 	})
 	return err
 }

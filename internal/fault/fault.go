@@ -34,6 +34,9 @@ const (
 	NoRoom      // no datanode or node manager can take it
 	Unsupported
 	Superseded // the caller's attempt has been replaced, or its application has ended
+	Busy       // the file is open for writing
+	NameQuota
+	SpaceQuota
 )
 
 var kinds = [...]struct {
@@ -56,6 +59,9 @@ var kinds = [...]struct {
 	NoRoom:       {"no room", codes.ResourceExhausted, nil},
 	Unsupported:  {"not supported", codes.Unimplemented, errors.ErrUnsupported},
 	Superseded:   {"superseded", codes.Aborted, nil},
+	Busy:         {"the file is being written", codes.FailedPrecondition, nil},
+	NameQuota:    {"name quota exceeded", codes.ResourceExhausted, nil},
+	SpaceQuota:   {"space quota exceeded", codes.ResourceExhausted, nil},
 }
 
 func (k Kind) Error() string { return kinds[k].text }

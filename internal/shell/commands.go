@@ -152,13 +152,13 @@ func unknownCommand(typed, name string) error {
 }
 
 func overview() string {
-	text := "Usage: gdfs dfs [-D key=value] COMMAND\n"
+	lines := []string{"Usage: gdfs dfs [-D key=value] COMMAND"}
 	for _, c := range commands() {
 		for _, name := range c.names {
-			text += "\t" + c.usage(name) + "\n"
+			lines = append(lines, c.usage(name))
 		}
 	}
-	return text
+	return strings.Join(lines, "\n\t") + "\n"
 }
 
 func help(s *shell) {

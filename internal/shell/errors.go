@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"syscall"
 
 	"github.com/gdfs/gdfs/internal/fault"
@@ -40,11 +41,8 @@ func (s *shell) check(path any, err error, hints ...hint) bool {
 		return false
 	}
 	text := describe(path, op, err)
-	for _, h := range hints {
-		if errors.Is(err, h.kind) {
-			text += "; " + h.remedy
-			break
-		}
+	if i := slices.IndexFunc(hints, func(h hint) bool { return errors.Is(err, h.kind) }); i >= 0 {
+		text += "; " + hints[i].remedy
 	}
 	s.complain("%s", text)
 	return false

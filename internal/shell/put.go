@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/gdfs/gdfs/client"
 	"github.com/gdfs/gdfs/internal/dfspath"
@@ -72,7 +73,7 @@ func (c *copying) putDirectory(source string, info fs.FileInfo, target dfspath.P
 	}
 	if c.has("p") {
 		c.after = append(c.after, func() {
-			c.check(target, cmp.Or(c.fsys.SetModTime(target.Absolute, info.ModTime()), c.fsys.Chmod(target.Absolute, info.Mode())))
+			c.check(target, cmp.Or(c.fsys.Chtimes(target.Absolute, time.Time{}, info.ModTime()), c.fsys.Chmod(target.Absolute, info.Mode())))
 		})
 	}
 }

@@ -26,6 +26,9 @@ func AppendSums(sums, data []byte) []byte {
 	return sums
 }
 
+// ExtendSum returns the checksum of a partial chunk after more has been added to it.
+func ExtendSum(sum uint32, more []byte) uint32 { return crc32.Update(sum, castagnoli, more) }
+
 // Verify returns how many leading bytes of data are sound, and an error if that is not all.
 // offset is where data lies in its block.
 func Verify(sums, data []byte, offset int64) (int, error) {

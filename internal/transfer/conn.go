@@ -33,9 +33,11 @@ type Op byte
 
 // The operations.
 const (
-	OpWrite Op = 80
-	OpRead  Op = 81
-	OpLocal Op = 120 // gdfs only, on a Unix socket: pass the replica's files
+	OpWrite    Op = 80
+	OpRead     Op = 81
+	OpChecksum Op = 85
+	OpLocal    Op = 120 // gdfs only, on a Unix socket: pass the replica's files
+	OpDescribe Op = 121 // gdfs only: the state of a replica that may be open
 )
 
 const (
@@ -178,6 +180,6 @@ func errorOf(status hadooppb.Status, message string) error {
 }
 
 func header(block *fspb.Block) *hadooppb.OperationHeader {
-	extended := &hadooppb.ExtendedBlock{Pool: new(pool), Id: &block.Id, Stamp: &block.Stamp}
+	extended := &hadooppb.ExtendedBlock{Pool: new(pool), Id: &block.Id, Stamp: &block.Stamp, Length: new(uint64(block.Length))}
 	return &hadooppb.OperationHeader{Base: &hadooppb.BaseHeader{Block: extended}, Client: new("gdfs")}
 }

@@ -22,7 +22,9 @@ const (
 // Packet is a piece of a block.
 type Packet struct {
 	Offset, Sequence int64
-	Last             bool
+	Last             bool // ends the block, and is empty
+	Closing          bool // the last one follows at once
+	Sync             bool // it is acknowledged only once the replica is synced
 	Sums, Data       []byte
 }
 
@@ -40,6 +42,12 @@ func PutBuffer(b *Buffer) { buffers.Put(b) }
 // head encodes what precedes the checksums, for a packet with length bytes of data.
 func (p *Packet) head(length int) []byte {
 	h := &hadooppb.PacketHeader{Offset: &p.Offset, Sequence: &p.Sequence, Last: &p.Last, Length: new(int32(length))}
+	if p.Sync {
+		h.Sync = &p.Sync
+	}
+	if p.Closing {
+		h.Closing = &p.Closing
+	}
 	head, _ := proto.MarshalOptions{}.MarshalAppend(make([]byte, 6, 40), h) // every required field is set
 	binary.BigEndian.PutUint32(head, uint32(4+len(p.Sums)+length))
 	binary.BigEndian.PutUint16(head[4:], uint16(len(head)-6))
@@ -69,7 +77,7 @@ func (c *Conn) receiveHead() (p Packet, length int, err error) {
 	if n := int64(h.GetLength()); n < 0 || payload != 4+SumsLength(n)+n {
 		return p, 0, fault.Invalid.Errorf("a packet of %d bytes cannot hold %d bytes of data and their checksums", payload, n)
 	}
-	return Packet{Offset: h.GetOffset(), Sequence: h.GetSequence(), Last: h.GetLast()}, int(h.GetLength()), nil
+	return Packet{Offset: h.GetOffset(), Sequence: h.GetSequence(), Last: h.GetLast(), Closing: h.GetClosing(), Sync: h.GetSync()}, int(h.GetLength()), nil
 }
 
 // ReceivePacket reads a packet into buf, or into new memory if it is larger.

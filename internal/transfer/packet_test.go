@@ -98,7 +98,7 @@ func FuzzReceivePacket(f *testing.F) {
 
 // A datanode follows these pointers without a look.
 func FuzzReceiveRequest(f *testing.F) {
-	wire, _ := delimited([]byte{0, version, byte(OpWrite)}, WriteRequest(&fspb.Block{Id: 1}, []*fspb.Datanode{{Address: "127.0.0.1:1"}}))
+	wire, _ := delimited([]byte{0, version, byte(OpWrite)}, writeRequest(hadooppb.WriteBlock_CREATE, &fspb.Block{Id: 1}, 1, []*fspb.Datanode{{Address: "127.0.0.1:1"}}))
 	f.Add(wire)
 	f.Add([]byte{0, version, byte(OpWrite), 0})
 	f.Add([]byte{0, version, byte(OpWrite), 255, 255, 255, 255, 15})

@@ -24,18 +24,19 @@ type NodeError struct {
 func (e *NodeError) Error() string { return fmt.Sprintf("datanode %s: %v", e.Address, e.Err) }
 func (e *NodeError) Unwrap() error { return e.Err }
 
-// Pipeline is a chain of datanodes that store a new block, as the client or the datanode before them sees it.
+// Pipeline is a chain of datanodes that store a block, as the client or the datanode before them sees it.
 // One goroutine may send while another receives. Every error is a *NodeError.
 type Pipeline struct {
 	op        *operation
 	addresses []string
 }
 
-// WriteRequest returns the request that has nodes store block.
-func WriteRequest(block *fspb.Block, nodes []*fspb.Datanode) *hadooppb.WriteBlock {
+// writeRequest has nodes open block, at its length, under a stamp.
+func writeRequest(stage hadooppb.WriteBlock_Stage, block *fspb.Block, stamp uint64, nodes []*fspb.Datanode) *hadooppb.WriteBlock {
+	length := uint64(block.Length)
 	request := &hadooppb.WriteBlock{
-		Header: header(block), Stage: hadooppb.WriteBlock_CREATE.Enum(), PipelineSize: new(uint32(len(nodes))),
-		MinLength: new(uint64), MaxLength: new(uint64), LatestStamp: &block.Stamp, Checksum: checksumKind(),
+		Header: header(block), Stage: &stage, PipelineSize: new(uint32(len(nodes))),
+		MinLength: &length, MaxLength: &length, LatestStamp: &stamp, Checksum: checksumKind(),
 	}
 	for _, node := range nodes {
 		host := port.Host(node.Address)

@@ -31,16 +31,9 @@ type BlockReader struct {
 // ReadBlock reads length bytes at offset from node. With local set, it first asks for the replica's files.
 func (d *Dialer) ReadBlock(ctx context.Context, node *fspb.Datanode, block *fspb.Block, offset, length int64, local bool) (*BlockReader, error) {
 	request := &hadooppb.ReadBlock{Header: header(block), Offset: new(uint64(offset)), Length: new(uint64(length))}
-	r := &BlockReader{fetched: offset - offset%ChunkSize, at: offset, end: offset + length}
 	if local {
 		if replica, err := d.openLocal(ctx, node, request); err == nil {
-			_, end, err := replica.span(request.GetOffset(), request.GetLength())
-			if err != nil {
-				replica.Close()
-				return nil, err
-			}
-			r.source = &fileSource{replica: replica, end: end}
-			return r, nil
+			return replica.NewReader(offset, length)
 		}
 	}
 	var reply hadooppb.OperationReply
@@ -55,8 +48,8 @@ func (d *Dialer) ReadBlock(ctx context.Context, node *fspb.Datanode, block *fspb
 		op.abort()
 		return nil, err
 	}
-	r.source = &socketSource{op: op, end: r.end}
-	return r, nil
+	end := offset + length
+	return &BlockReader{source: &socketSource{op: op, end: end}, fetched: offset - offset%ChunkSize, at: offset, end: end}, nil
 }
 
 // Read goes straight into p where it can.

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"io"
 	"net"
 	"os"
@@ -24,6 +26,7 @@ type Replica struct {
 	Data, Sums             *os.File // may be the same
 	DataOffset, SumsOffset int64
 	Length                 int64
+	TailSum                uint32 // of a partial last chunk, whose entry in Sums a writer may be replacing
 }
 
 // Close closes its files.
@@ -53,7 +56,11 @@ func (r *Replica) reaches(end int64) error {
 // readSums returns the checksums of length bytes at offset, in buf.
 func (r *Replica) readSums(buf []byte, offset int64, length int) ([]byte, error) {
 	sums := buf[:SumsLength(int64(length))]
-	return sums, readAt(r.Sums, sums, r.SumsOffset+SumsLength(offset))
+	err := readAt(r.Sums, sums, r.SumsOffset+SumsLength(offset))
+	if offset+int64(length) == r.Length && length%ChunkSize != 0 {
+		binary.BigEndian.PutUint32(sums[len(sums)-crc32.Size:], r.TailSum)
+	}
+	return sums, err
 }
 
 func readAt(f *os.File, p []byte, offset int64) error {
@@ -65,6 +72,16 @@ func readAt(f *os.File, p []byte, offset int64) error {
 }
 
 var errTruncated = fault.Corrupt.Errorf("the replica's file is shorter than it was written")
+
+// NewReader reads part of the replica, verified. Closing the reader closes the replica.
+func (r *Replica) NewReader(offset, length int64) (*BlockReader, error) {
+	start, end, err := r.span(uint64(offset), uint64(length))
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	return &BlockReader{source: &fileSource{replica: r, end: end}, fetched: start, at: offset, end: offset + length}, nil
+}
 
 // SendReplica answers a read request. The data goes from the page cache to the socket without a copy.
 func (c *Conn) SendReplica(r *Replica, request *hadooppb.ReadBlock) error {
@@ -114,7 +131,7 @@ func (c *Conn) PassReplica(r *Replica) error {
 		return c.Send(Reply(fault.Unsupported.Errorf("files are passed only on the datanode's Unix socket")))
 	}
 	reply := Reply(nil)
-	reply.Local = &hadooppb.LocalReplica{Length: &r.Length, DataOffset: &r.DataOffset, SumsOffset: &r.SumsOffset}
+	reply.Local = &hadooppb.LocalReplica{Length: &r.Length, DataOffset: &r.DataOffset, SumsOffset: &r.SumsOffset, TailSum: &r.TailSum}
 	encoded, err := delimited(nil, reply)
 	if err != nil {
 		return err
@@ -150,7 +167,9 @@ func (d *Dialer) openLocal(ctx context.Context, node *fspb.Datanode, request *ha
 		return nil, err
 	}
 	at := reply.Local
-	return &Replica{Data: files[0], Sums: files[1], DataOffset: at.GetDataOffset(), SumsOffset: at.GetSumsOffset(), Length: at.GetLength()}, nil
+	return &Replica{
+		Data: files[0], Sums: files[1], DataOffset: at.GetDataOffset(), SumsOffset: at.GetSumsOffset(), Length: at.GetLength(), TailSum: at.GetTailSum(),
+	}, nil
 }
 
 func receiveFiles(conn *net.UnixConn, reply *hadooppb.OperationReply) (files []*os.File, err error) {

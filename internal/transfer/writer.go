@@ -4,12 +4,13 @@ import (
 	"context"
 
 	"github.com/gdfs/gdfs/proto/fspb"
+	"github.com/gdfs/gdfs/proto/hadooppb"
 )
 
 // window is how many packets may be unacknowledged.
 const window = 64
 
-// BlockWriter writes one new block to its replicas. After an error it is finished.
+// BlockWriter writes one block to its replicas. After an error it is finished.
 type BlockWriter struct {
 	pipeline    *Pipeline
 	length      int64
@@ -17,27 +18,51 @@ type BlockWriter struct {
 	sums        []byte
 }
 
-// WriteBlock opens a pipeline through nodes.
+// WriteBlock opens a pipeline through nodes for a new block.
 func (d *Dialer) WriteBlock(ctx context.Context, block *fspb.Block, nodes []*fspb.Datanode) (*BlockWriter, error) {
-	pipeline, err := d.OpenPipeline(ctx, WriteRequest(block, nodes))
+	return d.openWriter(ctx, writeRequest(hadooppb.WriteBlock_CREATE, block, block.Stamp, nodes))
+}
+
+// AppendBlock opens one for a block that nodes have, and gives their replicas a new stamp. It may be repeated with a newer one.
+func (d *Dialer) AppendBlock(ctx context.Context, block *fspb.Block, stamp uint64, nodes []*fspb.Datanode) (*BlockWriter, error) {
+	return d.openWriter(ctx, writeRequest(hadooppb.WriteBlock_APPEND_RECOVERY, block, stamp, nodes))
+}
+
+func (d *Dialer) openWriter(ctx context.Context, request *hadooppb.WriteBlock) (*BlockWriter, error) {
+	pipeline, err := d.OpenPipeline(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	return &BlockWriter{pipeline: pipeline}, nil
+	return &BlockWriter{pipeline: pipeline, length: int64(request.GetMinLength())}, nil
 }
 
-// Length returns how many bytes have been sent.
-func (w *BlockWriter) Length() int64 { return w.length }
+// Write sends data, of at most PacketSize.
+func (w *BlockWriter) Write(data []byte) error { return w.sendData(data, false) }
 
-// Write sends data as one packet. Only the last Write may end inside a chunk.
-func (w *BlockWriter) Write(data []byte) error {
-	w.sums = AppendSums(w.sums[:0], data)
-	return w.send(Packet{Sums: w.sums, Data: data}, window)
+func (w *BlockWriter) sendData(data []byte, closing bool) error {
+	for len(data) > 0 {
+		n := len(data)
+		if inChunk := int(w.length % ChunkSize); inChunk > 0 { // a packet that starts inside a chunk must not pass its end
+			n = min(n, ChunkSize-inChunk)
+		}
+		w.sums = AppendSums(w.sums[:0], data[:n])
+		if err := w.send(Packet{Sums: w.sums, Data: data[:n], Closing: closing}, window); err != nil {
+			return err
+		}
+		data = data[n:]
+	}
+	return nil
 }
 
-// Close returns once every replica is on its disk.
-func (w *BlockWriter) Close() error {
-	if err := w.send(Packet{Last: true}, 0); err != nil {
+// Flush returns once every datanode has all that has been written, and with sync set has it on its disk.
+func (w *BlockWriter) Flush(sync bool) error { return w.send(Packet{Sync: sync}, 0) }
+
+// Close sends the last data, and returns once every replica is on its disk.
+func (w *BlockWriter) Close(data []byte) error {
+	if err := w.sendData(data, true); err != nil {
+		return err
+	}
+	if err := w.send(Packet{Last: true, Sync: true}, 0); err != nil {
 		return err
 	}
 	w.pipeline.Finish()

@@ -24,10 +24,10 @@ const (
 type Report struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Hello         *Hello                 `protobuf:"bytes,1,opt,name=hello" json:"hello,omitempty"`
-	Replicas      []*Block               `protobuf:"bytes,2,rep,name=replicas" json:"replicas,omitempty"`                     // finalized and synced
+	Replicas      []*Block               `protobuf:"bytes,2,rep,name=replicas" json:"replicas,omitempty"`                     // finalized and synced, or else with a length of 0
 	Removed       []uint64               `protobuf:"varint,3,rep,packed,name=removed" json:"removed,omitempty"`               // ids; applied after replicas
 	ListedAll     bool                   `protobuf:"varint,4,opt,name=listed_all,json=listedAll" json:"listed_all,omitempty"` // ends the first listing
-	FreeBytes     int64                  `protobuf:"varint,5,opt,name=free_bytes,json=freeBytes" json:"free_bytes,omitempty"`
+	Space         *Space                 `protobuf:"bytes,5,opt,name=space" json:"space,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -90,11 +90,11 @@ func (x *Report) GetListedAll() bool {
 	return false
 }
 
-func (x *Report) GetFreeBytes() int64 {
+func (x *Report) GetSpace() *Space {
 	if x != nil {
-		return x.FreeBytes
+		return x.Space
 	}
-	return 0
+	return nil
 }
 
 type Hello struct {
@@ -221,15 +221,14 @@ var File_fspb_datanodes_proto protoreflect.FileDescriptor
 
 const file_fspb_datanodes_proto_rawDesc = "" +
 	"\n" +
-	"\x14fspb/datanodes.proto\x12\agdfs.fs\x1a\x13fspb/namenode.proto\"\xb2\x01\n" +
+	"\x14fspb/datanodes.proto\x12\agdfs.fs\x1a\x13fspb/namenode.proto\"\xb9\x01\n" +
 	"\x06Report\x12$\n" +
 	"\x05hello\x18\x01 \x01(\v2\x0e.gdfs.fs.HelloR\x05hello\x12*\n" +
 	"\breplicas\x18\x02 \x03(\v2\x0e.gdfs.fs.BlockR\breplicas\x12\x18\n" +
 	"\aremoved\x18\x03 \x03(\x04R\aremoved\x12\x1d\n" +
 	"\n" +
-	"listed_all\x18\x04 \x01(\bR\tlistedAll\x12\x1d\n" +
-	"\n" +
-	"free_bytes\x18\x05 \x01(\x03R\tfreeBytes\"P\n" +
+	"listed_all\x18\x04 \x01(\bR\tlistedAll\x12$\n" +
+	"\x05space\x18\x05 \x01(\v2\x0e.gdfs.fs.SpaceR\x05space\"P\n" +
 	"\x05Hello\x12-\n" +
 	"\bdatanode\x18\x01 \x01(\v2\x11.gdfs.fs.DatanodeR\bdatanode\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\tR\acluster\"|\n" +
@@ -260,20 +259,22 @@ var file_fspb_datanodes_proto_goTypes = []any{
 	(*Hello)(nil),    // 1: gdfs.fs.Hello
 	(*Order)(nil),    // 2: gdfs.fs.Order
 	(*Block)(nil),    // 3: gdfs.fs.Block
-	(*Datanode)(nil), // 4: gdfs.fs.Datanode
+	(*Space)(nil),    // 4: gdfs.fs.Space
+	(*Datanode)(nil), // 5: gdfs.fs.Datanode
 }
 var file_fspb_datanodes_proto_depIdxs = []int32{
 	1, // 0: gdfs.fs.Report.hello:type_name -> gdfs.fs.Hello
 	3, // 1: gdfs.fs.Report.replicas:type_name -> gdfs.fs.Block
-	4, // 2: gdfs.fs.Hello.datanode:type_name -> gdfs.fs.Datanode
-	3, // 3: gdfs.fs.Order.delete:type_name -> gdfs.fs.Block
-	0, // 4: gdfs.fs.Datanodes.Attach:input_type -> gdfs.fs.Report
-	2, // 5: gdfs.fs.Datanodes.Attach:output_type -> gdfs.fs.Order
-	5, // [5:6] is the sub-list for method output_type
-	4, // [4:5] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	4, // 2: gdfs.fs.Report.space:type_name -> gdfs.fs.Space
+	5, // 3: gdfs.fs.Hello.datanode:type_name -> gdfs.fs.Datanode
+	3, // 4: gdfs.fs.Order.delete:type_name -> gdfs.fs.Block
+	0, // 5: gdfs.fs.Datanodes.Attach:input_type -> gdfs.fs.Report
+	2, // 6: gdfs.fs.Datanodes.Attach:output_type -> gdfs.fs.Order
+	6, // [6:7] is the sub-list for method output_type
+	5, // [5:6] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_fspb_datanodes_proto_init() }

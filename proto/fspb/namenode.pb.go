@@ -99,6 +99,14 @@ type Call struct {
 	//	*Call_Delete
 	//	*Call_SetAttributes
 	//	*Call_Renew
+	//	*Call_Append
+	//	*Call_UpdateBlock
+	//	*Call_NewStamp
+	//	*Call_Recover
+	//	*Call_Truncate
+	//	*Call_Concat
+	//	*Call_Summarize
+	//	*Call_Space
 	Request       isCall_Request `protobuf_oneof:"request"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -256,6 +264,78 @@ func (x *Call) GetRenew() *RenewRequest {
 	return nil
 }
 
+func (x *Call) GetAppend() *AppendRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Call_Append); ok {
+			return x.Append
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetUpdateBlock() *UpdateBlockRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Call_UpdateBlock); ok {
+			return x.UpdateBlock
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetNewStamp() *NewStampRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Call_NewStamp); ok {
+			return x.NewStamp
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetRecover() *RecoverRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Call_Recover); ok {
+			return x.Recover
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetTruncate() *TruncateRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Call_Truncate); ok {
+			return x.Truncate
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetConcat() *ConcatRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Call_Concat); ok {
+			return x.Concat
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetSummarize() *SummarizeRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Call_Summarize); ok {
+			return x.Summarize
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetSpace() *SpaceRequest {
+	if x != nil {
+		if x, ok := x.Request.(*Call_Space); ok {
+			return x.Space
+		}
+	}
+	return nil
+}
+
 type isCall_Request interface {
 	isCall_Request()
 }
@@ -308,6 +388,38 @@ type Call_Renew struct {
 	Renew *RenewRequest `protobuf:"bytes,13,opt,name=renew,oneof"`
 }
 
+type Call_Append struct {
+	Append *AppendRequest `protobuf:"bytes,14,opt,name=append,oneof"`
+}
+
+type Call_UpdateBlock struct {
+	UpdateBlock *UpdateBlockRequest `protobuf:"bytes,15,opt,name=update_block,json=updateBlock,oneof"`
+}
+
+type Call_NewStamp struct {
+	NewStamp *NewStampRequest `protobuf:"bytes,16,opt,name=new_stamp,json=newStamp,oneof"`
+}
+
+type Call_Recover struct {
+	Recover *RecoverRequest `protobuf:"bytes,17,opt,name=recover,oneof"`
+}
+
+type Call_Truncate struct {
+	Truncate *TruncateRequest `protobuf:"bytes,18,opt,name=truncate,oneof"`
+}
+
+type Call_Concat struct {
+	Concat *ConcatRequest `protobuf:"bytes,19,opt,name=concat,oneof"`
+}
+
+type Call_Summarize struct {
+	Summarize *SummarizeRequest `protobuf:"bytes,20,opt,name=summarize,oneof"`
+}
+
+type Call_Space struct {
+	Space *SpaceRequest `protobuf:"bytes,21,opt,name=space,oneof"`
+}
+
 func (*Call_Stat) isCall_Request() {}
 
 func (*Call_List) isCall_Request() {}
@@ -331,6 +443,22 @@ func (*Call_Delete) isCall_Request() {}
 func (*Call_SetAttributes) isCall_Request() {}
 
 func (*Call_Renew) isCall_Request() {}
+
+func (*Call_Append) isCall_Request() {}
+
+func (*Call_UpdateBlock) isCall_Request() {}
+
+func (*Call_NewStamp) isCall_Request() {}
+
+func (*Call_Recover) isCall_Request() {}
+
+func (*Call_Truncate) isCall_Request() {}
+
+func (*Call_Concat) isCall_Request() {}
+
+func (*Call_Summarize) isCall_Request() {}
+
+func (*Call_Space) isCall_Request() {}
 
 type ReplyBatch struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -385,6 +513,9 @@ type Reply struct {
 	Entries       []*FileStatus          `protobuf:"bytes,4,rep,name=entries" json:"entries,omitempty"`
 	Blocks        []*LocatedBlock        `protobuf:"bytes,5,rep,name=blocks" json:"blocks,omitempty"`
 	More          bool                   `protobuf:"varint,6,opt,name=more" json:"more,omitempty"` // entries or blocks is one page of several
+	Stamp         uint64                 `protobuf:"varint,7,opt,name=stamp" json:"stamp,omitempty"`
+	Usage         *Usage                 `protobuf:"bytes,8,opt,name=usage" json:"usage,omitempty"`
+	Space         *Space                 `protobuf:"bytes,9,opt,name=space" json:"space,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -459,6 +590,27 @@ func (x *Reply) GetMore() bool {
 		return x.More
 	}
 	return false
+}
+
+func (x *Reply) GetStamp() uint64 {
+	if x != nil {
+		return x.Stamp
+	}
+	return 0
+}
+
+func (x *Reply) GetUsage() *Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+func (x *Reply) GetSpace() *Space {
+	if x != nil {
+		return x.Space
+	}
+	return nil
 }
 
 type FileStatus struct {
@@ -658,6 +810,8 @@ type LocatedBlock struct {
 	Block         *Block                 `protobuf:"bytes,1,opt,name=block" json:"block,omitempty"`
 	Offset        int64                  `protobuf:"varint,2,opt,name=offset" json:"offset,omitempty"`
 	Locations     []*Datanode            `protobuf:"bytes,3,rep,name=locations" json:"locations,omitempty"` // nearest first
+	Open          bool                   `protobuf:"varint,4,opt,name=open" json:"open,omitempty"`          // it is being written: its datanodes know its length, of which block has the least
+	Flushed       bool                   `protobuf:"varint,5,opt,name=flushed" json:"flushed,omitempty"`    // it is open, and its writer has been told that some of it is stored
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -711,6 +865,20 @@ func (x *LocatedBlock) GetLocations() []*Datanode {
 		return x.Locations
 	}
 	return nil
+}
+
+func (x *LocatedBlock) GetOpen() bool {
+	if x != nil {
+		return x.Open
+	}
+	return false
+}
+
+func (x *LocatedBlock) GetFlushed() bool {
+	if x != nil {
+		return x.Flushed
+	}
+	return false
 }
 
 type Datanode struct {
@@ -773,6 +941,152 @@ func (x *Datanode) GetWebAddress() string {
 	return ""
 }
 
+// Usage is the sum over a tree, its top included. Stored for each directory.
+type Usage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Directories   int64                  `protobuf:"varint,1,opt,name=directories" json:"directories,omitempty"`
+	Files         int64                  `protobuf:"varint,2,opt,name=files" json:"files,omitempty"`
+	Bytes         int64                  `protobuf:"varint,3,opt,name=bytes" json:"bytes,omitempty"`
+	Space         int64                  `protobuf:"varint,4,opt,name=space" json:"space,omitempty"`                          // bytes times replication, with each open block counted as full
+	NameQuota     *int64                 `protobuf:"varint,5,opt,name=name_quota,json=nameQuota" json:"name_quota,omitempty"` // on directories and files together
+	SpaceQuota    *int64                 `protobuf:"varint,6,opt,name=space_quota,json=spaceQuota" json:"space_quota,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Usage) Reset() {
+	*x = Usage{}
+	mi := &file_fspb_namenode_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Usage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Usage) ProtoMessage() {}
+
+func (x *Usage) ProtoReflect() protoreflect.Message {
+	mi := &file_fspb_namenode_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Usage.ProtoReflect.Descriptor instead.
+func (*Usage) Descriptor() ([]byte, []int) {
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Usage) GetDirectories() int64 {
+	if x != nil {
+		return x.Directories
+	}
+	return 0
+}
+
+func (x *Usage) GetFiles() int64 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
+}
+
+func (x *Usage) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *Usage) GetSpace() int64 {
+	if x != nil {
+		return x.Space
+	}
+	return 0
+}
+
+func (x *Usage) GetNameQuota() int64 {
+	if x != nil && x.NameQuota != nil {
+		return *x.NameQuota
+	}
+	return 0
+}
+
+func (x *Usage) GetSpaceQuota() int64 {
+	if x != nil && x.SpaceQuota != nil {
+		return *x.SpaceQuota
+	}
+	return 0
+}
+
+// Space is the disks of one datanode, or of all that are up.
+type Space struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Capacity      int64                  `protobuf:"varint,1,opt,name=capacity" json:"capacity,omitempty"`
+	Used          int64                  `protobuf:"varint,2,opt,name=used" json:"used,omitempty"` // by replicas
+	Free          int64                  `protobuf:"varint,3,opt,name=free" json:"free,omitempty"` // for replicas
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Space) Reset() {
+	*x = Space{}
+	mi := &file_fspb_namenode_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Space) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Space) ProtoMessage() {}
+
+func (x *Space) ProtoReflect() protoreflect.Message {
+	mi := &file_fspb_namenode_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Space.ProtoReflect.Descriptor instead.
+func (*Space) Descriptor() ([]byte, []int) {
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Space) GetCapacity() int64 {
+	if x != nil {
+		return x.Capacity
+	}
+	return 0
+}
+
+func (x *Space) GetUsed() int64 {
+	if x != nil {
+		return x.Used
+	}
+	return 0
+}
+
+func (x *Space) GetFree() int64 {
+	if x != nil {
+		return x.Free
+	}
+	return 0
+}
+
 // StatRequest is answered with status.
 type StatRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -783,7 +1097,7 @@ type StatRequest struct {
 
 func (x *StatRequest) Reset() {
 	*x = StatRequest{}
-	mi := &file_fspb_namenode_proto_msgTypes[8]
+	mi := &file_fspb_namenode_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -795,7 +1109,7 @@ func (x *StatRequest) String() string {
 func (*StatRequest) ProtoMessage() {}
 
 func (x *StatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_namenode_proto_msgTypes[8]
+	mi := &file_fspb_namenode_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -808,7 +1122,7 @@ func (x *StatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatRequest.ProtoReflect.Descriptor instead.
 func (*StatRequest) Descriptor() ([]byte, []int) {
-	return file_fspb_namenode_proto_rawDescGZIP(), []int{8}
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *StatRequest) GetPath() string {
@@ -829,7 +1143,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_fspb_namenode_proto_msgTypes[9]
+	mi := &file_fspb_namenode_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -841,7 +1155,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_namenode_proto_msgTypes[9]
+	mi := &file_fspb_namenode_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -854,7 +1168,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_fspb_namenode_proto_rawDescGZIP(), []int{9}
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListRequest) GetPath() string {
@@ -884,7 +1198,7 @@ type LocateRequest struct {
 
 func (x *LocateRequest) Reset() {
 	*x = LocateRequest{}
-	mi := &file_fspb_namenode_proto_msgTypes[10]
+	mi := &file_fspb_namenode_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -896,7 +1210,7 @@ func (x *LocateRequest) String() string {
 func (*LocateRequest) ProtoMessage() {}
 
 func (x *LocateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_namenode_proto_msgTypes[10]
+	mi := &file_fspb_namenode_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -909,7 +1223,7 @@ func (x *LocateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocateRequest.ProtoReflect.Descriptor instead.
 func (*LocateRequest) Descriptor() ([]byte, []int) {
-	return file_fspb_namenode_proto_rawDescGZIP(), []int{10}
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *LocateRequest) GetPath() string {
@@ -952,7 +1266,7 @@ type MkdirRequest struct {
 
 func (x *MkdirRequest) Reset() {
 	*x = MkdirRequest{}
-	mi := &file_fspb_namenode_proto_msgTypes[11]
+	mi := &file_fspb_namenode_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -964,7 +1278,7 @@ func (x *MkdirRequest) String() string {
 func (*MkdirRequest) ProtoMessage() {}
 
 func (x *MkdirRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_namenode_proto_msgTypes[11]
+	mi := &file_fspb_namenode_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -977,7 +1291,7 @@ func (x *MkdirRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MkdirRequest.ProtoReflect.Descriptor instead.
 func (*MkdirRequest) Descriptor() ([]byte, []int) {
-	return file_fspb_namenode_proto_rawDescGZIP(), []int{11}
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *MkdirRequest) GetPath() string {
@@ -1001,7 +1315,7 @@ func (x *MkdirRequest) GetParents() bool {
 	return false
 }
 
-// CreateRequest is answered with status and, in blocks, the first block and where to write it.
+// CreateRequest is answered with status and, in blocks, any first block and where to write it.
 type CreateRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          string                 `protobuf:"bytes,1,opt,name=path" json:"path,omitempty"`
@@ -1011,13 +1325,15 @@ type CreateRequest struct {
 	Replace       bool                   `protobuf:"varint,5,opt,name=replace" json:"replace,omitempty"`
 	Unlisted      bool                   `protobuf:"varint,6,opt,name=unlisted" json:"unlisted,omitempty"` // the file takes its name only when it is completed
 	ClientHost    string                 `protobuf:"bytes,7,opt,name=client_host,json=clientHost" json:"client_host,omitempty"`
+	FirstBlock    bool                   `protobuf:"varint,8,opt,name=first_block,json=firstBlock" json:"first_block,omitempty"` // spares an AddBlockRequest, if the quota has room
+	Parents       bool                   `protobuf:"varint,9,opt,name=parents" json:"parents,omitempty"`                         // creates missing directories
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreateRequest) Reset() {
 	*x = CreateRequest{}
-	mi := &file_fspb_namenode_proto_msgTypes[12]
+	mi := &file_fspb_namenode_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1029,7 +1345,7 @@ func (x *CreateRequest) String() string {
 func (*CreateRequest) ProtoMessage() {}
 
 func (x *CreateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_namenode_proto_msgTypes[12]
+	mi := &file_fspb_namenode_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1042,7 +1358,7 @@ func (x *CreateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateRequest.ProtoReflect.Descriptor instead.
 func (*CreateRequest) Descriptor() ([]byte, []int) {
-	return file_fspb_namenode_proto_rawDescGZIP(), []int{12}
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CreateRequest) GetPath() string {
@@ -1094,7 +1410,431 @@ func (x *CreateRequest) GetClientHost() string {
 	return ""
 }
 
-// Written closes a file's open block. A length of 0 drops the block.
+func (x *CreateRequest) GetFirstBlock() bool {
+	if x != nil {
+		return x.FirstBlock
+	}
+	return false
+}
+
+func (x *CreateRequest) GetParents() bool {
+	if x != nil {
+		return x.Parents
+	}
+	return false
+}
+
+// AppendRequest opens a closed file. It is answered with status and, in blocks, the last block if that is to be filled up.
+type AppendRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          string                 `protobuf:"bytes,1,opt,name=path" json:"path,omitempty"`
+	NewBlock      bool                   `protobuf:"varint,2,opt,name=new_block,json=newBlock" json:"new_block,omitempty"` // leaves the last block as it is
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppendRequest) Reset() {
+	*x = AppendRequest{}
+	mi := &file_fspb_namenode_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppendRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppendRequest) ProtoMessage() {}
+
+func (x *AppendRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fspb_namenode_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppendRequest.ProtoReflect.Descriptor instead.
+func (*AppendRequest) Descriptor() ([]byte, []int) {
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *AppendRequest) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *AppendRequest) GetNewBlock() bool {
+	if x != nil {
+		return x.NewBlock
+	}
+	return false
+}
+
+// NewStampRequest is answered with a stamp that is above all earlier ones. Only the writer of an open block gets one,
+// since a datanode lets whoever has the latest stamp cut its replica.
+type NewStampRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Block         uint64                 `protobuf:"varint,1,opt,name=block" json:"block,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NewStampRequest) Reset() {
+	*x = NewStampRequest{}
+	mi := &file_fspb_namenode_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NewStampRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NewStampRequest) ProtoMessage() {}
+
+func (x *NewStampRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fspb_namenode_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NewStampRequest.ProtoReflect.Descriptor instead.
+func (*NewStampRequest) Descriptor() ([]byte, []int) {
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *NewStampRequest) GetBlock() uint64 {
+	if x != nil {
+		return x.Block
+	}
+	return 0
+}
+
+// UpdateBlockRequest says something of a file's open block.
+type UpdateBlockRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	File          uint64                 `protobuf:"varint,1,opt,name=file" json:"file,omitempty"`       // may be 0 if block is not
+	Block         uint64                 `protobuf:"varint,2,opt,name=block" json:"block,omitempty"`     // 0 for whichever is open, if any
+	Stamp         uint64                 `protobuf:"varint,3,opt,name=stamp" json:"stamp,omitempty"`     // if not 0: its pipeline has taken this stamp, from a NewStampRequest
+	Flushed       bool                   `protobuf:"varint,4,opt,name=flushed" json:"flushed,omitempty"` // it must not be dropped, even if its writer vanishes while its datanodes are down
+	Drop          bool                   `protobuf:"varint,5,opt,name=drop" json:"drop,omitempty"`       // nothing has been written to it, and nothing will be
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateBlockRequest) Reset() {
+	*x = UpdateBlockRequest{}
+	mi := &file_fspb_namenode_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateBlockRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateBlockRequest) ProtoMessage() {}
+
+func (x *UpdateBlockRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fspb_namenode_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateBlockRequest.ProtoReflect.Descriptor instead.
+func (*UpdateBlockRequest) Descriptor() ([]byte, []int) {
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *UpdateBlockRequest) GetFile() uint64 {
+	if x != nil {
+		return x.File
+	}
+	return 0
+}
+
+func (x *UpdateBlockRequest) GetBlock() uint64 {
+	if x != nil {
+		return x.Block
+	}
+	return 0
+}
+
+func (x *UpdateBlockRequest) GetStamp() uint64 {
+	if x != nil {
+		return x.Stamp
+	}
+	return 0
+}
+
+func (x *UpdateBlockRequest) GetFlushed() bool {
+	if x != nil {
+		return x.Flushed
+	}
+	return false
+}
+
+func (x *UpdateBlockRequest) GetDrop() bool {
+	if x != nil {
+		return x.Drop
+	}
+	return false
+}
+
+// RecoverRequest takes an open file from its writer, and closes it with what its datanodes have.
+// It is answered with status, which is still open if they could not be reached.
+type RecoverRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          string                 `protobuf:"bytes,1,opt,name=path" json:"path,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecoverRequest) Reset() {
+	*x = RecoverRequest{}
+	mi := &file_fspb_namenode_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecoverRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecoverRequest) ProtoMessage() {}
+
+func (x *RecoverRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fspb_namenode_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecoverRequest.ProtoReflect.Descriptor instead.
+func (*RecoverRequest) Descriptor() ([]byte, []int) {
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *RecoverRequest) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+// TruncateRequest shortens a closed file, at once.
+type TruncateRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          string                 `protobuf:"bytes,1,opt,name=path" json:"path,omitempty"`
+	Length        int64                  `protobuf:"varint,2,opt,name=length" json:"length,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TruncateRequest) Reset() {
+	*x = TruncateRequest{}
+	mi := &file_fspb_namenode_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TruncateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TruncateRequest) ProtoMessage() {}
+
+func (x *TruncateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fspb_namenode_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TruncateRequest.ProtoReflect.Descriptor instead.
+func (*TruncateRequest) Descriptor() ([]byte, []int) {
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *TruncateRequest) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *TruncateRequest) GetLength() int64 {
+	if x != nil {
+		return x.Length
+	}
+	return 0
+}
+
+// ConcatRequest moves the blocks of closed files to the end of another in their directory, and deletes them.
+type ConcatRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Target        string                 `protobuf:"bytes,1,opt,name=target" json:"target,omitempty"`
+	Sources       []string               `protobuf:"bytes,2,rep,name=sources" json:"sources,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConcatRequest) Reset() {
+	*x = ConcatRequest{}
+	mi := &file_fspb_namenode_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConcatRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConcatRequest) ProtoMessage() {}
+
+func (x *ConcatRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fspb_namenode_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConcatRequest.ProtoReflect.Descriptor instead.
+func (*ConcatRequest) Descriptor() ([]byte, []int) {
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *ConcatRequest) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *ConcatRequest) GetSources() []string {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+// SummarizeRequest is answered with usage.
+type SummarizeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          string                 `protobuf:"bytes,1,opt,name=path" json:"path,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SummarizeRequest) Reset() {
+	*x = SummarizeRequest{}
+	mi := &file_fspb_namenode_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SummarizeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SummarizeRequest) ProtoMessage() {}
+
+func (x *SummarizeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fspb_namenode_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SummarizeRequest.ProtoReflect.Descriptor instead.
+func (*SummarizeRequest) Descriptor() ([]byte, []int) {
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *SummarizeRequest) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+// SpaceRequest is answered with space.
+type SpaceRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SpaceRequest) Reset() {
+	*x = SpaceRequest{}
+	mi := &file_fspb_namenode_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SpaceRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SpaceRequest) ProtoMessage() {}
+
+func (x *SpaceRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fspb_namenode_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SpaceRequest.ProtoReflect.Descriptor instead.
+func (*SpaceRequest) Descriptor() ([]byte, []int) {
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{22}
+}
+
+// Written closes a file's open block; a length of 0 drops it. If none is open, Written is ignored.
 type Written struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Block         *Block                 `protobuf:"bytes,1,opt,name=block" json:"block,omitempty"`
@@ -1105,7 +1845,7 @@ type Written struct {
 
 func (x *Written) Reset() {
 	*x = Written{}
-	mi := &file_fspb_namenode_proto_msgTypes[13]
+	mi := &file_fspb_namenode_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1117,7 +1857,7 @@ func (x *Written) String() string {
 func (*Written) ProtoMessage() {}
 
 func (x *Written) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_namenode_proto_msgTypes[13]
+	mi := &file_fspb_namenode_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1130,7 +1870,7 @@ func (x *Written) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Written.ProtoReflect.Descriptor instead.
 func (*Written) Descriptor() ([]byte, []int) {
-	return file_fspb_namenode_proto_rawDescGZIP(), []int{13}
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Written) GetBlock() *Block {
@@ -1160,7 +1900,7 @@ type AddBlockRequest struct {
 
 func (x *AddBlockRequest) Reset() {
 	*x = AddBlockRequest{}
-	mi := &file_fspb_namenode_proto_msgTypes[14]
+	mi := &file_fspb_namenode_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1172,7 +1912,7 @@ func (x *AddBlockRequest) String() string {
 func (*AddBlockRequest) ProtoMessage() {}
 
 func (x *AddBlockRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_namenode_proto_msgTypes[14]
+	mi := &file_fspb_namenode_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1185,7 +1925,7 @@ func (x *AddBlockRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddBlockRequest.ProtoReflect.Descriptor instead.
 func (*AddBlockRequest) Descriptor() ([]byte, []int) {
-	return file_fspb_namenode_proto_rawDescGZIP(), []int{14}
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *AddBlockRequest) GetFile() uint64 {
@@ -1221,14 +1961,14 @@ type CompleteRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	File          uint64                 `protobuf:"varint,1,opt,name=file" json:"file,omitempty"`
 	Last          *Written               `protobuf:"bytes,2,opt,name=last" json:"last,omitempty"`
-	ModifiedMs    int64                  `protobuf:"varint,3,opt,name=modified_ms,json=modifiedMs" json:"modified_ms,omitempty"` // 0 for now
+	ModifiedMs    *int64                 `protobuf:"varint,3,opt,name=modified_ms,json=modifiedMs" json:"modified_ms,omitempty"` // absent for now
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CompleteRequest) Reset() {
 	*x = CompleteRequest{}
-	mi := &file_fspb_namenode_proto_msgTypes[15]
+	mi := &file_fspb_namenode_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1240,7 +1980,7 @@ func (x *CompleteRequest) String() string {
 func (*CompleteRequest) ProtoMessage() {}
 
 func (x *CompleteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_namenode_proto_msgTypes[15]
+	mi := &file_fspb_namenode_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1253,7 +1993,7 @@ func (x *CompleteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompleteRequest.ProtoReflect.Descriptor instead.
 func (*CompleteRequest) Descriptor() ([]byte, []int) {
-	return file_fspb_namenode_proto_rawDescGZIP(), []int{15}
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CompleteRequest) GetFile() uint64 {
@@ -1271,13 +2011,13 @@ func (x *CompleteRequest) GetLast() *Written {
 }
 
 func (x *CompleteRequest) GetModifiedMs() int64 {
-	if x != nil {
-		return x.ModifiedMs
+	if x != nil && x.ModifiedMs != nil {
+		return *x.ModifiedMs
 	}
 	return 0
 }
 
-// AbandonRequest gives up an open file. An unlisted one vanishes; another keeps its whole blocks.
+// AbandonRequest gives up an open file. An unlisted one vanishes; another is closed with what its datanodes have.
 type AbandonRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	File          uint64                 `protobuf:"varint,1,opt,name=file" json:"file,omitempty"`
@@ -1287,7 +2027,7 @@ type AbandonRequest struct {
 
 func (x *AbandonRequest) Reset() {
 	*x = AbandonRequest{}
-	mi := &file_fspb_namenode_proto_msgTypes[16]
+	mi := &file_fspb_namenode_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1299,7 +2039,7 @@ func (x *AbandonRequest) String() string {
 func (*AbandonRequest) ProtoMessage() {}
 
 func (x *AbandonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_namenode_proto_msgTypes[16]
+	mi := &file_fspb_namenode_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1312,7 +2052,7 @@ func (x *AbandonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AbandonRequest.ProtoReflect.Descriptor instead.
 func (*AbandonRequest) Descriptor() ([]byte, []int) {
-	return file_fspb_namenode_proto_rawDescGZIP(), []int{16}
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *AbandonRequest) GetFile() uint64 {
@@ -1334,7 +2074,7 @@ type RenameRequest struct {
 
 func (x *RenameRequest) Reset() {
 	*x = RenameRequest{}
-	mi := &file_fspb_namenode_proto_msgTypes[17]
+	mi := &file_fspb_namenode_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1346,7 +2086,7 @@ func (x *RenameRequest) String() string {
 func (*RenameRequest) ProtoMessage() {}
 
 func (x *RenameRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_namenode_proto_msgTypes[17]
+	mi := &file_fspb_namenode_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1359,7 +2099,7 @@ func (x *RenameRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameRequest.ProtoReflect.Descriptor instead.
 func (*RenameRequest) Descriptor() ([]byte, []int) {
-	return file_fspb_namenode_proto_rawDescGZIP(), []int{17}
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RenameRequest) GetSource() string {
@@ -1393,7 +2133,7 @@ type DeleteRequest struct {
 
 func (x *DeleteRequest) Reset() {
 	*x = DeleteRequest{}
-	mi := &file_fspb_namenode_proto_msgTypes[18]
+	mi := &file_fspb_namenode_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1405,7 +2145,7 @@ func (x *DeleteRequest) String() string {
 func (*DeleteRequest) ProtoMessage() {}
 
 func (x *DeleteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_namenode_proto_msgTypes[18]
+	mi := &file_fspb_namenode_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1418,7 +2158,7 @@ func (x *DeleteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteRequest.ProtoReflect.Descriptor instead.
 func (*DeleteRequest) Descriptor() ([]byte, []int) {
-	return file_fspb_namenode_proto_rawDescGZIP(), []int{18}
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *DeleteRequest) GetPath() string {
@@ -1441,13 +2181,19 @@ type SetAttributesRequest struct {
 	Path          string                 `protobuf:"bytes,1,opt,name=path" json:"path,omitempty"`
 	Mode          *uint32                `protobuf:"varint,2,opt,name=mode" json:"mode,omitempty"`
 	ModifiedMs    *int64                 `protobuf:"varint,3,opt,name=modified_ms,json=modifiedMs" json:"modified_ms,omitempty"`
+	AccessedMs    *int64                 `protobuf:"varint,4,opt,name=accessed_ms,json=accessedMs" json:"accessed_ms,omitempty"`
+	Owner         string                 `protobuf:"bytes,5,opt,name=owner" json:"owner,omitempty"`
+	Group         string                 `protobuf:"bytes,6,opt,name=group" json:"group,omitempty"`
+	Replication   *uint32                `protobuf:"varint,7,opt,name=replication" json:"replication,omitempty"`
+	NameQuota     *int64                 `protobuf:"varint,8,opt,name=name_quota,json=nameQuota" json:"name_quota,omitempty"` // a negative one clears it
+	SpaceQuota    *int64                 `protobuf:"varint,9,opt,name=space_quota,json=spaceQuota" json:"space_quota,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SetAttributesRequest) Reset() {
 	*x = SetAttributesRequest{}
-	mi := &file_fspb_namenode_proto_msgTypes[19]
+	mi := &file_fspb_namenode_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1459,7 +2205,7 @@ func (x *SetAttributesRequest) String() string {
 func (*SetAttributesRequest) ProtoMessage() {}
 
 func (x *SetAttributesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_namenode_proto_msgTypes[19]
+	mi := &file_fspb_namenode_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1472,7 +2218,7 @@ func (x *SetAttributesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetAttributesRequest.ProtoReflect.Descriptor instead.
 func (*SetAttributesRequest) Descriptor() ([]byte, []int) {
-	return file_fspb_namenode_proto_rawDescGZIP(), []int{19}
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *SetAttributesRequest) GetPath() string {
@@ -1496,6 +2242,48 @@ func (x *SetAttributesRequest) GetModifiedMs() int64 {
 	return 0
 }
 
+func (x *SetAttributesRequest) GetAccessedMs() int64 {
+	if x != nil && x.AccessedMs != nil {
+		return *x.AccessedMs
+	}
+	return 0
+}
+
+func (x *SetAttributesRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *SetAttributesRequest) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *SetAttributesRequest) GetReplication() uint32 {
+	if x != nil && x.Replication != nil {
+		return *x.Replication
+	}
+	return 0
+}
+
+func (x *SetAttributesRequest) GetNameQuota() int64 {
+	if x != nil && x.NameQuota != nil {
+		return *x.NameQuota
+	}
+	return 0
+}
+
+func (x *SetAttributesRequest) GetSpaceQuota() int64 {
+	if x != nil && x.SpaceQuota != nil {
+		return *x.SpaceQuota
+	}
+	return 0
+}
+
 // RenewRequest keeps the client's open files open.
 type RenewRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1505,7 +2293,7 @@ type RenewRequest struct {
 
 func (x *RenewRequest) Reset() {
 	*x = RenewRequest{}
-	mi := &file_fspb_namenode_proto_msgTypes[20]
+	mi := &file_fspb_namenode_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1517,7 +2305,7 @@ func (x *RenewRequest) String() string {
 func (*RenewRequest) ProtoMessage() {}
 
 func (x *RenewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_namenode_proto_msgTypes[20]
+	mi := &file_fspb_namenode_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1530,7 +2318,7 @@ func (x *RenewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewRequest.ProtoReflect.Descriptor instead.
 func (*RenewRequest) Descriptor() ([]byte, []int) {
-	return file_fspb_namenode_proto_rawDescGZIP(), []int{20}
+	return file_fspb_namenode_proto_rawDescGZIP(), []int{30}
 }
 
 var File_fspb_namenode_proto protoreflect.FileDescriptor
@@ -1541,7 +2329,7 @@ const file_fspb_namenode_proto_rawDesc = "" +
 	"\tCallBatch\x12\x16\n" +
 	"\x06client\x18\x01 \x01(\tR\x06client\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12#\n" +
-	"\x05calls\x18\x03 \x03(\v2\r.gdfs.fs.CallR\x05calls\"\x8d\x05\n" +
+	"\x05calls\x18\x03 \x03(\v2\r.gdfs.fs.CallR\x05calls\"\xc3\b\n" +
 	"\x04Call\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12*\n" +
 	"\x04stat\x18\x02 \x01(\v2\x14.gdfs.fs.StatRequestH\x00R\x04stat\x12*\n" +
@@ -1556,18 +2344,29 @@ const file_fspb_namenode_proto_rawDesc = "" +
 	" \x01(\v2\x16.gdfs.fs.RenameRequestH\x00R\x06rename\x120\n" +
 	"\x06delete\x18\v \x01(\v2\x16.gdfs.fs.DeleteRequestH\x00R\x06delete\x12F\n" +
 	"\x0eset_attributes\x18\f \x01(\v2\x1d.gdfs.fs.SetAttributesRequestH\x00R\rsetAttributes\x12-\n" +
-	"\x05renew\x18\r \x01(\v2\x15.gdfs.fs.RenewRequestH\x00R\x05renewB\t\n" +
+	"\x05renew\x18\r \x01(\v2\x15.gdfs.fs.RenewRequestH\x00R\x05renew\x120\n" +
+	"\x06append\x18\x0e \x01(\v2\x16.gdfs.fs.AppendRequestH\x00R\x06append\x12@\n" +
+	"\fupdate_block\x18\x0f \x01(\v2\x1b.gdfs.fs.UpdateBlockRequestH\x00R\vupdateBlock\x127\n" +
+	"\tnew_stamp\x18\x10 \x01(\v2\x18.gdfs.fs.NewStampRequestH\x00R\bnewStamp\x123\n" +
+	"\arecover\x18\x11 \x01(\v2\x17.gdfs.fs.RecoverRequestH\x00R\arecover\x126\n" +
+	"\btruncate\x18\x12 \x01(\v2\x18.gdfs.fs.TruncateRequestH\x00R\btruncate\x120\n" +
+	"\x06concat\x18\x13 \x01(\v2\x16.gdfs.fs.ConcatRequestH\x00R\x06concat\x129\n" +
+	"\tsummarize\x18\x14 \x01(\v2\x19.gdfs.fs.SummarizeRequestH\x00R\tsummarize\x12-\n" +
+	"\x05space\x18\x15 \x01(\v2\x15.gdfs.fs.SpaceRequestH\x00R\x05spaceB\t\n" +
 	"\arequest\"6\n" +
 	"\n" +
 	"ReplyBatch\x12(\n" +
-	"\areplies\x18\x01 \x03(\v2\x0e.gdfs.fs.ReplyR\areplies\"\xdf\x01\n" +
+	"\areplies\x18\x01 \x03(\v2\x0e.gdfs.fs.ReplyR\areplies\"\xc1\x02\n" +
 	"\x05Reply\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12'\n" +
 	"\x05error\x18\x02 \x01(\v2\x11.gdfs.fault.ErrorR\x05error\x12+\n" +
 	"\x06status\x18\x03 \x01(\v2\x13.gdfs.fs.FileStatusR\x06status\x12-\n" +
 	"\aentries\x18\x04 \x03(\v2\x13.gdfs.fs.FileStatusR\aentries\x12-\n" +
 	"\x06blocks\x18\x05 \x03(\v2\x15.gdfs.fs.LocatedBlockR\x06blocks\x12\x12\n" +
-	"\x04more\x18\x06 \x01(\bR\x04more\"\xbd\x02\n" +
+	"\x04more\x18\x06 \x01(\bR\x04more\x12\x14\n" +
+	"\x05stamp\x18\a \x01(\x04R\x05stamp\x12$\n" +
+	"\x05usage\x18\b \x01(\v2\x0e.gdfs.fs.UsageR\x05usage\x12$\n" +
+	"\x05space\x18\t \x01(\v2\x0e.gdfs.fs.SpaceR\x05space\"\xbd\x02\n" +
 	"\n" +
 	"FileStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
@@ -1589,16 +2388,31 @@ const file_fspb_namenode_proto_rawDesc = "" +
 	"\x05Block\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05stamp\x18\x02 \x01(\x04R\x05stamp\x12\x16\n" +
-	"\x06length\x18\x03 \x01(\x03R\x06length\"}\n" +
+	"\x06length\x18\x03 \x01(\x03R\x06length\"\xab\x01\n" +
 	"\fLocatedBlock\x12$\n" +
 	"\x05block\x18\x01 \x01(\v2\x0e.gdfs.fs.BlockR\x05block\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12/\n" +
-	"\tlocations\x18\x03 \x03(\v2\x11.gdfs.fs.DatanodeR\tlocations\"U\n" +
+	"\tlocations\x18\x03 \x03(\v2\x11.gdfs.fs.DatanodeR\tlocations\x12\x12\n" +
+	"\x04open\x18\x04 \x01(\bR\x04open\x12\x18\n" +
+	"\aflushed\x18\x05 \x01(\bR\aflushed\"U\n" +
 	"\bDatanode\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x1f\n" +
 	"\vweb_address\x18\x03 \x01(\tR\n" +
-	"webAddress\"!\n" +
+	"webAddress\"\xb9\x01\n" +
+	"\x05Usage\x12 \n" +
+	"\vdirectories\x18\x01 \x01(\x03R\vdirectories\x12\x14\n" +
+	"\x05files\x18\x02 \x01(\x03R\x05files\x12\x14\n" +
+	"\x05bytes\x18\x03 \x01(\x03R\x05bytes\x12\x14\n" +
+	"\x05space\x18\x04 \x01(\x03R\x05space\x12$\n" +
+	"\n" +
+	"name_quota\x18\x05 \x01(\x03B\x05\xaa\x01\x02\b\x01R\tnameQuota\x12&\n" +
+	"\vspace_quota\x18\x06 \x01(\x03B\x05\xaa\x01\x02\b\x01R\n" +
+	"spaceQuota\"K\n" +
+	"\x05Space\x12\x1a\n" +
+	"\bcapacity\x18\x01 \x01(\x03R\bcapacity\x12\x12\n" +
+	"\x04used\x18\x02 \x01(\x03R\x04used\x12\x12\n" +
+	"\x04free\x18\x03 \x01(\x03R\x04free\"!\n" +
 	"\vStatRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\"7\n" +
 	"\vListRequest\x12\x12\n" +
@@ -1613,7 +2427,7 @@ const file_fspb_namenode_proto_rawDesc = "" +
 	"\fMkdirRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\rR\x04mode\x12\x18\n" +
-	"\aparents\x18\x03 \x01(\bR\aparents\"\xcf\x01\n" +
+	"\aparents\x18\x03 \x01(\bR\aparents\"\x8a\x02\n" +
 	"\rCreateRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\rR\x04mode\x12 \n" +
@@ -1623,7 +2437,32 @@ const file_fspb_namenode_proto_rawDesc = "" +
 	"\areplace\x18\x05 \x01(\bR\areplace\x12\x1a\n" +
 	"\bunlisted\x18\x06 \x01(\bR\bunlisted\x12\x1f\n" +
 	"\vclient_host\x18\a \x01(\tR\n" +
-	"clientHost\"K\n" +
+	"clientHost\x12\x1f\n" +
+	"\vfirst_block\x18\b \x01(\bR\n" +
+	"firstBlock\x12\x18\n" +
+	"\aparents\x18\t \x01(\bR\aparents\"@\n" +
+	"\rAppendRequest\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1b\n" +
+	"\tnew_block\x18\x02 \x01(\bR\bnewBlock\"'\n" +
+	"\x0fNewStampRequest\x12\x14\n" +
+	"\x05block\x18\x01 \x01(\x04R\x05block\"\x82\x01\n" +
+	"\x12UpdateBlockRequest\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\x04R\x04file\x12\x14\n" +
+	"\x05block\x18\x02 \x01(\x04R\x05block\x12\x14\n" +
+	"\x05stamp\x18\x03 \x01(\x04R\x05stamp\x12\x18\n" +
+	"\aflushed\x18\x04 \x01(\bR\aflushed\x12\x12\n" +
+	"\x04drop\x18\x05 \x01(\bR\x04drop\"$\n" +
+	"\x0eRecoverRequest\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\"=\n" +
+	"\x0fTruncateRequest\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
+	"\x06length\x18\x02 \x01(\x03R\x06length\"A\n" +
+	"\rConcatRequest\x12\x16\n" +
+	"\x06target\x18\x01 \x01(\tR\x06target\x12\x18\n" +
+	"\asources\x18\x02 \x03(\tR\asources\"&\n" +
+	"\x10SummarizeRequest\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\"\x0e\n" +
+	"\fSpaceRequest\"K\n" +
 	"\aWritten\x12$\n" +
 	"\x05block\x18\x01 \x01(\v2\x0e.gdfs.fs.BlockR\x05block\x12\x1a\n" +
 	"\breplicas\x18\x02 \x01(\rR\breplicas\"\xf5\x01\n" +
@@ -1635,11 +2474,11 @@ const file_fspb_namenode_proto_rawDesc = "" +
 	"clientHost\x1a;\n" +
 	"\rExcludedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"l\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"s\n" +
 	"\x0fCompleteRequest\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\x04R\x04file\x12$\n" +
-	"\x04last\x18\x02 \x01(\v2\x10.gdfs.fs.WrittenR\x04last\x12\x1f\n" +
-	"\vmodified_ms\x18\x03 \x01(\x03R\n" +
+	"\x04last\x18\x02 \x01(\v2\x10.gdfs.fs.WrittenR\x04last\x12&\n" +
+	"\vmodified_ms\x18\x03 \x01(\x03B\x05\xaa\x01\x02\b\x01R\n" +
 	"modifiedMs\"$\n" +
 	"\x0eAbandonRequest\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\x04R\x04file\"Y\n" +
@@ -1649,12 +2488,21 @@ const file_fspb_namenode_proto_rawDesc = "" +
 	"\areplace\x18\x03 \x01(\bR\areplace\"A\n" +
 	"\rDeleteRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1c\n" +
-	"\trecursive\x18\x02 \x01(\bR\trecursive\"m\n" +
+	"\trecursive\x18\x02 \x01(\bR\trecursive\"\xb8\x02\n" +
 	"\x14SetAttributesRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x19\n" +
 	"\x04mode\x18\x02 \x01(\rB\x05\xaa\x01\x02\b\x01R\x04mode\x12&\n" +
 	"\vmodified_ms\x18\x03 \x01(\x03B\x05\xaa\x01\x02\b\x01R\n" +
-	"modifiedMs\"\x0e\n" +
+	"modifiedMs\x12&\n" +
+	"\vaccessed_ms\x18\x04 \x01(\x03B\x05\xaa\x01\x02\b\x01R\n" +
+	"accessedMs\x12\x14\n" +
+	"\x05owner\x18\x05 \x01(\tR\x05owner\x12\x14\n" +
+	"\x05group\x18\x06 \x01(\tR\x05group\x12'\n" +
+	"\vreplication\x18\a \x01(\rB\x05\xaa\x01\x02\b\x01R\vreplication\x12$\n" +
+	"\n" +
+	"name_quota\x18\b \x01(\x03B\x05\xaa\x01\x02\b\x01R\tnameQuota\x12&\n" +
+	"\vspace_quota\x18\t \x01(\x03B\x05\xaa\x01\x02\b\x01R\n" +
+	"spaceQuota\"\x0e\n" +
 	"\fRenewRequest2@\n" +
 	"\bNamenode\x124\n" +
 	"\x05Calls\x12\x12.gdfs.fs.CallBatch\x1a\x13.gdfs.fs.ReplyBatch(\x010\x01B1Z(github.com/gdfs/gdfs/proto/fspb\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
@@ -1671,7 +2519,7 @@ func file_fspb_namenode_proto_rawDescGZIP() []byte {
 	return file_fspb_namenode_proto_rawDescData
 }
 
-var file_fspb_namenode_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_fspb_namenode_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_fspb_namenode_proto_goTypes = []any{
 	(*CallBatch)(nil),            // 0: gdfs.fs.CallBatch
 	(*Call)(nil),                 // 1: gdfs.fs.Call
@@ -1681,54 +2529,74 @@ var file_fspb_namenode_proto_goTypes = []any{
 	(*Block)(nil),                // 5: gdfs.fs.Block
 	(*LocatedBlock)(nil),         // 6: gdfs.fs.LocatedBlock
 	(*Datanode)(nil),             // 7: gdfs.fs.Datanode
-	(*StatRequest)(nil),          // 8: gdfs.fs.StatRequest
-	(*ListRequest)(nil),          // 9: gdfs.fs.ListRequest
-	(*LocateRequest)(nil),        // 10: gdfs.fs.LocateRequest
-	(*MkdirRequest)(nil),         // 11: gdfs.fs.MkdirRequest
-	(*CreateRequest)(nil),        // 12: gdfs.fs.CreateRequest
-	(*Written)(nil),              // 13: gdfs.fs.Written
-	(*AddBlockRequest)(nil),      // 14: gdfs.fs.AddBlockRequest
-	(*CompleteRequest)(nil),      // 15: gdfs.fs.CompleteRequest
-	(*AbandonRequest)(nil),       // 16: gdfs.fs.AbandonRequest
-	(*RenameRequest)(nil),        // 17: gdfs.fs.RenameRequest
-	(*DeleteRequest)(nil),        // 18: gdfs.fs.DeleteRequest
-	(*SetAttributesRequest)(nil), // 19: gdfs.fs.SetAttributesRequest
-	(*RenewRequest)(nil),         // 20: gdfs.fs.RenewRequest
-	nil,                          // 21: gdfs.fs.AddBlockRequest.ExcludedEntry
-	(*faultpb.Error)(nil),        // 22: gdfs.fault.Error
+	(*Usage)(nil),                // 8: gdfs.fs.Usage
+	(*Space)(nil),                // 9: gdfs.fs.Space
+	(*StatRequest)(nil),          // 10: gdfs.fs.StatRequest
+	(*ListRequest)(nil),          // 11: gdfs.fs.ListRequest
+	(*LocateRequest)(nil),        // 12: gdfs.fs.LocateRequest
+	(*MkdirRequest)(nil),         // 13: gdfs.fs.MkdirRequest
+	(*CreateRequest)(nil),        // 14: gdfs.fs.CreateRequest
+	(*AppendRequest)(nil),        // 15: gdfs.fs.AppendRequest
+	(*NewStampRequest)(nil),      // 16: gdfs.fs.NewStampRequest
+	(*UpdateBlockRequest)(nil),   // 17: gdfs.fs.UpdateBlockRequest
+	(*RecoverRequest)(nil),       // 18: gdfs.fs.RecoverRequest
+	(*TruncateRequest)(nil),      // 19: gdfs.fs.TruncateRequest
+	(*ConcatRequest)(nil),        // 20: gdfs.fs.ConcatRequest
+	(*SummarizeRequest)(nil),     // 21: gdfs.fs.SummarizeRequest
+	(*SpaceRequest)(nil),         // 22: gdfs.fs.SpaceRequest
+	(*Written)(nil),              // 23: gdfs.fs.Written
+	(*AddBlockRequest)(nil),      // 24: gdfs.fs.AddBlockRequest
+	(*CompleteRequest)(nil),      // 25: gdfs.fs.CompleteRequest
+	(*AbandonRequest)(nil),       // 26: gdfs.fs.AbandonRequest
+	(*RenameRequest)(nil),        // 27: gdfs.fs.RenameRequest
+	(*DeleteRequest)(nil),        // 28: gdfs.fs.DeleteRequest
+	(*SetAttributesRequest)(nil), // 29: gdfs.fs.SetAttributesRequest
+	(*RenewRequest)(nil),         // 30: gdfs.fs.RenewRequest
+	nil,                          // 31: gdfs.fs.AddBlockRequest.ExcludedEntry
+	(*faultpb.Error)(nil),        // 32: gdfs.fault.Error
 }
 var file_fspb_namenode_proto_depIdxs = []int32{
 	1,  // 0: gdfs.fs.CallBatch.calls:type_name -> gdfs.fs.Call
-	8,  // 1: gdfs.fs.Call.stat:type_name -> gdfs.fs.StatRequest
-	9,  // 2: gdfs.fs.Call.list:type_name -> gdfs.fs.ListRequest
-	10, // 3: gdfs.fs.Call.locate:type_name -> gdfs.fs.LocateRequest
-	11, // 4: gdfs.fs.Call.mkdir:type_name -> gdfs.fs.MkdirRequest
-	12, // 5: gdfs.fs.Call.create:type_name -> gdfs.fs.CreateRequest
-	14, // 6: gdfs.fs.Call.add_block:type_name -> gdfs.fs.AddBlockRequest
-	15, // 7: gdfs.fs.Call.complete:type_name -> gdfs.fs.CompleteRequest
-	16, // 8: gdfs.fs.Call.abandon:type_name -> gdfs.fs.AbandonRequest
-	17, // 9: gdfs.fs.Call.rename:type_name -> gdfs.fs.RenameRequest
-	18, // 10: gdfs.fs.Call.delete:type_name -> gdfs.fs.DeleteRequest
-	19, // 11: gdfs.fs.Call.set_attributes:type_name -> gdfs.fs.SetAttributesRequest
-	20, // 12: gdfs.fs.Call.renew:type_name -> gdfs.fs.RenewRequest
-	3,  // 13: gdfs.fs.ReplyBatch.replies:type_name -> gdfs.fs.Reply
-	22, // 14: gdfs.fs.Reply.error:type_name -> gdfs.fault.Error
-	4,  // 15: gdfs.fs.Reply.status:type_name -> gdfs.fs.FileStatus
-	4,  // 16: gdfs.fs.Reply.entries:type_name -> gdfs.fs.FileStatus
-	6,  // 17: gdfs.fs.Reply.blocks:type_name -> gdfs.fs.LocatedBlock
-	5,  // 18: gdfs.fs.LocatedBlock.block:type_name -> gdfs.fs.Block
-	7,  // 19: gdfs.fs.LocatedBlock.locations:type_name -> gdfs.fs.Datanode
-	5,  // 20: gdfs.fs.Written.block:type_name -> gdfs.fs.Block
-	13, // 21: gdfs.fs.AddBlockRequest.previous:type_name -> gdfs.fs.Written
-	21, // 22: gdfs.fs.AddBlockRequest.excluded:type_name -> gdfs.fs.AddBlockRequest.ExcludedEntry
-	13, // 23: gdfs.fs.CompleteRequest.last:type_name -> gdfs.fs.Written
-	0,  // 24: gdfs.fs.Namenode.Calls:input_type -> gdfs.fs.CallBatch
-	2,  // 25: gdfs.fs.Namenode.Calls:output_type -> gdfs.fs.ReplyBatch
-	25, // [25:26] is the sub-list for method output_type
-	24, // [24:25] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	10, // 1: gdfs.fs.Call.stat:type_name -> gdfs.fs.StatRequest
+	11, // 2: gdfs.fs.Call.list:type_name -> gdfs.fs.ListRequest
+	12, // 3: gdfs.fs.Call.locate:type_name -> gdfs.fs.LocateRequest
+	13, // 4: gdfs.fs.Call.mkdir:type_name -> gdfs.fs.MkdirRequest
+	14, // 5: gdfs.fs.Call.create:type_name -> gdfs.fs.CreateRequest
+	24, // 6: gdfs.fs.Call.add_block:type_name -> gdfs.fs.AddBlockRequest
+	25, // 7: gdfs.fs.Call.complete:type_name -> gdfs.fs.CompleteRequest
+	26, // 8: gdfs.fs.Call.abandon:type_name -> gdfs.fs.AbandonRequest
+	27, // 9: gdfs.fs.Call.rename:type_name -> gdfs.fs.RenameRequest
+	28, // 10: gdfs.fs.Call.delete:type_name -> gdfs.fs.DeleteRequest
+	29, // 11: gdfs.fs.Call.set_attributes:type_name -> gdfs.fs.SetAttributesRequest
+	30, // 12: gdfs.fs.Call.renew:type_name -> gdfs.fs.RenewRequest
+	15, // 13: gdfs.fs.Call.append:type_name -> gdfs.fs.AppendRequest
+	17, // 14: gdfs.fs.Call.update_block:type_name -> gdfs.fs.UpdateBlockRequest
+	16, // 15: gdfs.fs.Call.new_stamp:type_name -> gdfs.fs.NewStampRequest
+	18, // 16: gdfs.fs.Call.recover:type_name -> gdfs.fs.RecoverRequest
+	19, // 17: gdfs.fs.Call.truncate:type_name -> gdfs.fs.TruncateRequest
+	20, // 18: gdfs.fs.Call.concat:type_name -> gdfs.fs.ConcatRequest
+	21, // 19: gdfs.fs.Call.summarize:type_name -> gdfs.fs.SummarizeRequest
+	22, // 20: gdfs.fs.Call.space:type_name -> gdfs.fs.SpaceRequest
+	3,  // 21: gdfs.fs.ReplyBatch.replies:type_name -> gdfs.fs.Reply
+	32, // 22: gdfs.fs.Reply.error:type_name -> gdfs.fault.Error
+	4,  // 23: gdfs.fs.Reply.status:type_name -> gdfs.fs.FileStatus
+	4,  // 24: gdfs.fs.Reply.entries:type_name -> gdfs.fs.FileStatus
+	6,  // 25: gdfs.fs.Reply.blocks:type_name -> gdfs.fs.LocatedBlock
+	8,  // 26: gdfs.fs.Reply.usage:type_name -> gdfs.fs.Usage
+	9,  // 27: gdfs.fs.Reply.space:type_name -> gdfs.fs.Space
+	5,  // 28: gdfs.fs.LocatedBlock.block:type_name -> gdfs.fs.Block
+	7,  // 29: gdfs.fs.LocatedBlock.locations:type_name -> gdfs.fs.Datanode
+	5,  // 30: gdfs.fs.Written.block:type_name -> gdfs.fs.Block
+	23, // 31: gdfs.fs.AddBlockRequest.previous:type_name -> gdfs.fs.Written
+	31, // 32: gdfs.fs.AddBlockRequest.excluded:type_name -> gdfs.fs.AddBlockRequest.ExcludedEntry
+	23, // 33: gdfs.fs.CompleteRequest.last:type_name -> gdfs.fs.Written
+	0,  // 34: gdfs.fs.Namenode.Calls:input_type -> gdfs.fs.CallBatch
+	2,  // 35: gdfs.fs.Namenode.Calls:output_type -> gdfs.fs.ReplyBatch
+	35, // [35:36] is the sub-list for method output_type
+	34, // [34:35] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_fspb_namenode_proto_init() }
@@ -1749,6 +2617,14 @@ func file_fspb_namenode_proto_init() {
 		(*Call_Delete)(nil),
 		(*Call_SetAttributes)(nil),
 		(*Call_Renew)(nil),
+		(*Call_Append)(nil),
+		(*Call_UpdateBlock)(nil),
+		(*Call_NewStamp)(nil),
+		(*Call_Recover)(nil),
+		(*Call_Truncate)(nil),
+		(*Call_Concat)(nil),
+		(*Call_Summarize)(nil),
+		(*Call_Space)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1756,7 +2632,7 @@ func file_fspb_namenode_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fspb_namenode_proto_rawDesc), len(file_fspb_namenode_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   22,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -37,6 +37,14 @@ type Command struct {
 	//	*Command_Rename
 	//	*Command_Delete
 	//	*Command_SetAttributes
+	//	*Command_Append
+	//	*Command_UpdateBlock
+	//	*Command_NewStamp
+	//	*Command_Recover
+	//	*Command_Truncate
+	//	*Command_Concat
+	//	*Command_BeginRecovery
+	//	*Command_EndRecovery
 	Change        isCommand_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -176,6 +184,78 @@ func (x *Command) GetSetAttributes() *SetAttributesRequest {
 	return nil
 }
 
+func (x *Command) GetAppend() *AppendRequest {
+	if x != nil {
+		if x, ok := x.Change.(*Command_Append); ok {
+			return x.Append
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetUpdateBlock() *UpdateBlockRequest {
+	if x != nil {
+		if x, ok := x.Change.(*Command_UpdateBlock); ok {
+			return x.UpdateBlock
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetNewStamp() *NewStampRequest {
+	if x != nil {
+		if x, ok := x.Change.(*Command_NewStamp); ok {
+			return x.NewStamp
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetRecover() *RecoverRequest {
+	if x != nil {
+		if x, ok := x.Change.(*Command_Recover); ok {
+			return x.Recover
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetTruncate() *TruncateRequest {
+	if x != nil {
+		if x, ok := x.Change.(*Command_Truncate); ok {
+			return x.Truncate
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetConcat() *ConcatRequest {
+	if x != nil {
+		if x, ok := x.Change.(*Command_Concat); ok {
+			return x.Concat
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetBeginRecovery() *BeginRecovery {
+	if x != nil {
+		if x, ok := x.Change.(*Command_BeginRecovery); ok {
+			return x.BeginRecovery
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetEndRecovery() *EndRecovery {
+	if x != nil {
+		if x, ok := x.Change.(*Command_EndRecovery); ok {
+			return x.EndRecovery
+		}
+	}
+	return nil
+}
+
 type isCommand_Change interface {
 	isCommand_Change()
 }
@@ -220,6 +300,38 @@ type Command_SetAttributes struct {
 	SetAttributes *SetAttributesRequest `protobuf:"bytes,11,opt,name=set_attributes,json=setAttributes,oneof"`
 }
 
+type Command_Append struct {
+	Append *AppendRequest `protobuf:"bytes,12,opt,name=append,oneof"`
+}
+
+type Command_UpdateBlock struct {
+	UpdateBlock *UpdateBlockRequest `protobuf:"bytes,13,opt,name=update_block,json=updateBlock,oneof"`
+}
+
+type Command_NewStamp struct {
+	NewStamp *NewStampRequest `protobuf:"bytes,14,opt,name=new_stamp,json=newStamp,oneof"`
+}
+
+type Command_Recover struct {
+	Recover *RecoverRequest `protobuf:"bytes,15,opt,name=recover,oneof"`
+}
+
+type Command_Truncate struct {
+	Truncate *TruncateRequest `protobuf:"bytes,16,opt,name=truncate,oneof"`
+}
+
+type Command_Concat struct {
+	Concat *ConcatRequest `protobuf:"bytes,17,opt,name=concat,oneof"`
+}
+
+type Command_BeginRecovery struct {
+	BeginRecovery *BeginRecovery `protobuf:"bytes,18,opt,name=begin_recovery,json=beginRecovery,oneof"`
+}
+
+type Command_EndRecovery struct {
+	EndRecovery *EndRecovery `protobuf:"bytes,19,opt,name=end_recovery,json=endRecovery,oneof"`
+}
+
 func (*Command_BeginTerm) isCommand_Change() {}
 
 func (*Command_FreeGarbage) isCommand_Change() {}
@@ -239,6 +351,22 @@ func (*Command_Rename) isCommand_Change() {}
 func (*Command_Delete) isCommand_Change() {}
 
 func (*Command_SetAttributes) isCommand_Change() {}
+
+func (*Command_Append) isCommand_Change() {}
+
+func (*Command_UpdateBlock) isCommand_Change() {}
+
+func (*Command_NewStamp) isCommand_Change() {}
+
+func (*Command_Recover) isCommand_Change() {}
+
+func (*Command_Truncate) isCommand_Change() {}
+
+func (*Command_Concat) isCommand_Change() {}
+
+func (*Command_BeginRecovery) isCommand_Change() {}
+
+func (*Command_EndRecovery) isCommand_Change() {}
 
 // Caller is who asks, as the leader judged it, so that every member judges the command alike.
 type Caller struct {
@@ -407,18 +535,117 @@ func (*FreeGarbage) Descriptor() ([]byte, []int) {
 	return file_fspb_namespace_proto_rawDescGZIP(), []int{3}
 }
 
+// BeginRecovery issues the stamp under which the open block of a file without a writer is to be closed.
+type BeginRecovery struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	File          uint64                 `protobuf:"varint,1,opt,name=file" json:"file,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BeginRecovery) Reset() {
+	*x = BeginRecovery{}
+	mi := &file_fspb_namespace_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BeginRecovery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BeginRecovery) ProtoMessage() {}
+
+func (x *BeginRecovery) ProtoReflect() protoreflect.Message {
+	mi := &file_fspb_namespace_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BeginRecovery.ProtoReflect.Descriptor instead.
+func (*BeginRecovery) Descriptor() ([]byte, []int) {
+	return file_fspb_namespace_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *BeginRecovery) GetFile() uint64 {
+	if x != nil {
+		return x.File
+	}
+	return 0
+}
+
+// EndRecovery closes the file, unless a later recovery has begun.
+type EndRecovery struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	File          uint64                 `protobuf:"varint,1,opt,name=file" json:"file,omitempty"`
+	Block         *Block                 `protobuf:"bytes,2,opt,name=block" json:"block,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EndRecovery) Reset() {
+	*x = EndRecovery{}
+	mi := &file_fspb_namespace_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EndRecovery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EndRecovery) ProtoMessage() {}
+
+func (x *EndRecovery) ProtoReflect() protoreflect.Message {
+	mi := &file_fspb_namespace_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EndRecovery.ProtoReflect.Descriptor instead.
+func (*EndRecovery) Descriptor() ([]byte, []int) {
+	return file_fspb_namespace_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *EndRecovery) GetFile() uint64 {
+	if x != nil {
+		return x.File
+	}
+	return 0
+}
+
+func (x *EndRecovery) GetBlock() *Block {
+	if x != nil {
+		return x.Block
+	}
+	return nil
+}
+
 type Result struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Status        *FileStatus            `protobuf:"bytes,1,opt,name=status" json:"status,omitempty"`
-	Added         *LocatedBlock          `protobuf:"bytes,2,opt,name=added" json:"added,omitempty"`         // without locations, which are soft state
+	Added         *LocatedBlock          `protobuf:"bytes,2,opt,name=added" json:"added,omitempty"`         // the open block; without locations, which are soft state
 	Freed         []uint64               `protobuf:"varint,3,rep,packed,name=freed" json:"freed,omitempty"` // block ids
+	Stamp         uint64                 `protobuf:"varint,4,opt,name=stamp" json:"stamp,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_fspb_namespace_proto_msgTypes[4]
+	mi := &file_fspb_namespace_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -430,7 +657,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_namespace_proto_msgTypes[4]
+	mi := &file_fspb_namespace_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -443,7 +670,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_fspb_namespace_proto_rawDescGZIP(), []int{4}
+	return file_fspb_namespace_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Result) GetStatus() *FileStatus {
@@ -467,6 +694,13 @@ func (x *Result) GetFreed() []uint64 {
 	return nil
 }
 
+func (x *Result) GetStamp() uint64 {
+	if x != nil {
+		return x.Stamp
+	}
+	return 0
+}
+
 type Inode struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Parent        uint64                 `protobuf:"varint,1,opt,name=parent" json:"parent,omitempty"` // 0 for the root, and once deleted
@@ -479,7 +713,7 @@ type Inode struct {
 	AccessedMs    int64                  `protobuf:"varint,8,opt,name=accessed_ms,json=accessedMs" json:"accessed_ms,omitempty"`
 	Replication   uint32                 `protobuf:"varint,9,opt,name=replication" json:"replication,omitempty"`
 	BlockSize     int64                  `protobuf:"varint,10,opt,name=block_size,json=blockSize" json:"block_size,omitempty"`
-	Length        int64                  `protobuf:"varint,11,opt,name=length" json:"length,omitempty"` // the sum of the closed blocks
+	Length        int64                  `protobuf:"varint,11,opt,name=length" json:"length,omitempty"` // the sum of the lengths of its blocks' records
 	Writer        *Writer                `protobuf:"bytes,12,opt,name=writer" json:"writer,omitempty"`  // present while the file is open
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -487,7 +721,7 @@ type Inode struct {
 
 func (x *Inode) Reset() {
 	*x = Inode{}
-	mi := &file_fspb_namespace_proto_msgTypes[5]
+	mi := &file_fspb_namespace_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -499,7 +733,7 @@ func (x *Inode) String() string {
 func (*Inode) ProtoMessage() {}
 
 func (x *Inode) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_namespace_proto_msgTypes[5]
+	mi := &file_fspb_namespace_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -512,7 +746,7 @@ func (x *Inode) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inode.ProtoReflect.Descriptor instead.
 func (*Inode) Descriptor() ([]byte, []int) {
-	return file_fspb_namespace_proto_rawDescGZIP(), []int{5}
+	return file_fspb_namespace_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Inode) GetParent() uint64 {
@@ -601,17 +835,19 @@ func (x *Inode) GetWriter() *Writer {
 
 type Writer struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Client        string                 `protobuf:"bytes,1,opt,name=client" json:"client,omitempty"`
-	Block         uint64                 `protobuf:"varint,2,opt,name=block" json:"block,omitempty"`       // the open block, which starts at the file's length; 0 for none
+	Client        string                 `protobuf:"bytes,1,opt,name=client" json:"client,omitempty"`      // empty once the file waits to be recovered
+	Block         uint64                 `protobuf:"varint,2,opt,name=block" json:"block,omitempty"`       // the open block, which is the last; 0 for none
 	Unlisted      bool                   `protobuf:"varint,3,opt,name=unlisted" json:"unlisted,omitempty"` // the parent has no entry for the file yet
 	Replace       bool                   `protobuf:"varint,4,opt,name=replace" json:"replace,omitempty"`   // with unlisted: completing may replace a file of that name
+	Flushed       bool                   `protobuf:"varint,5,opt,name=flushed" json:"flushed,omitempty"`   // of the open block
+	RecoveryStamp uint64                 `protobuf:"varint,6,opt,name=recovery_stamp,json=recoveryStamp" json:"recovery_stamp,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Writer) Reset() {
 	*x = Writer{}
-	mi := &file_fspb_namespace_proto_msgTypes[6]
+	mi := &file_fspb_namespace_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -623,7 +859,7 @@ func (x *Writer) String() string {
 func (*Writer) ProtoMessage() {}
 
 func (x *Writer) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_namespace_proto_msgTypes[6]
+	mi := &file_fspb_namespace_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -636,7 +872,7 @@ func (x *Writer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Writer.ProtoReflect.Descriptor instead.
 func (*Writer) Descriptor() ([]byte, []int) {
-	return file_fspb_namespace_proto_rawDescGZIP(), []int{6}
+	return file_fspb_namespace_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Writer) GetClient() string {
@@ -667,18 +903,33 @@ func (x *Writer) GetReplace() bool {
 	return false
 }
 
+func (x *Writer) GetFlushed() bool {
+	if x != nil {
+		return x.Flushed
+	}
+	return false
+}
+
+func (x *Writer) GetRecoveryStamp() uint64 {
+	if x != nil {
+		return x.RecoveryStamp
+	}
+	return 0
+}
+
 type BlockRecord struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	File          uint64                 `protobuf:"varint,1,opt,name=file" json:"file,omitempty"`
 	Stamp         uint64                 `protobuf:"varint,2,opt,name=stamp" json:"stamp,omitempty"`
-	Length        int64                  `protobuf:"varint,3,opt,name=length" json:"length,omitempty"` // 0 while the block is open
+	Length        int64                  `protobuf:"varint,3,opt,name=length" json:"length,omitempty"`       // while the block is open, what it had before
+	Truncated     bool                   `protobuf:"varint,4,opt,name=truncated" json:"truncated,omitempty"` // its replicas may be longer, so it is never opened again
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *BlockRecord) Reset() {
 	*x = BlockRecord{}
-	mi := &file_fspb_namespace_proto_msgTypes[7]
+	mi := &file_fspb_namespace_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -690,7 +941,7 @@ func (x *BlockRecord) String() string {
 func (*BlockRecord) ProtoMessage() {}
 
 func (x *BlockRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_namespace_proto_msgTypes[7]
+	mi := &file_fspb_namespace_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -703,7 +954,7 @@ func (x *BlockRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlockRecord.ProtoReflect.Descriptor instead.
 func (*BlockRecord) Descriptor() ([]byte, []int) {
-	return file_fspb_namespace_proto_rawDescGZIP(), []int{7}
+	return file_fspb_namespace_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *BlockRecord) GetFile() uint64 {
@@ -727,6 +978,13 @@ func (x *BlockRecord) GetLength() int64 {
 	return 0
 }
 
+func (x *BlockRecord) GetTruncated() bool {
+	if x != nil {
+		return x.Truncated
+	}
+	return false
+}
+
 // Counters is where ids come from. One sequence gives both block ids (shifted left by four) and stamps.
 type Counters struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -740,7 +998,7 @@ type Counters struct {
 
 func (x *Counters) Reset() {
 	*x = Counters{}
-	mi := &file_fspb_namespace_proto_msgTypes[8]
+	mi := &file_fspb_namespace_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -752,7 +1010,7 @@ func (x *Counters) String() string {
 func (*Counters) ProtoMessage() {}
 
 func (x *Counters) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_namespace_proto_msgTypes[8]
+	mi := &file_fspb_namespace_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -765,7 +1023,7 @@ func (x *Counters) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counters.ProtoReflect.Descriptor instead.
 func (*Counters) Descriptor() ([]byte, []int) {
-	return file_fspb_namespace_proto_rawDescGZIP(), []int{8}
+	return file_fspb_namespace_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Counters) GetCluster() string {
@@ -800,7 +1058,7 @@ var File_fspb_namespace_proto protoreflect.FileDescriptor
 
 const file_fspb_namespace_proto_rawDesc = "" +
 	"\n" +
-	"\x14fspb/namespace.proto\x12\agdfs.fs\x1a\x13fspb/namenode.proto\"\xdf\x04\n" +
+	"\x14fspb/namespace.proto\x12\agdfs.fs\x1a\x13fspb/namenode.proto\"\xa7\b\n" +
 	"\aCommand\x12'\n" +
 	"\x06caller\x18\x01 \x01(\v2\x0f.gdfs.fs.CallerR\x06caller\x123\n" +
 	"\n" +
@@ -814,7 +1072,15 @@ const file_fspb_namespace_proto_rawDesc = "" +
 	"\x06rename\x18\t \x01(\v2\x16.gdfs.fs.RenameRequestH\x00R\x06rename\x120\n" +
 	"\x06delete\x18\n" +
 	" \x01(\v2\x16.gdfs.fs.DeleteRequestH\x00R\x06delete\x12F\n" +
-	"\x0eset_attributes\x18\v \x01(\v2\x1d.gdfs.fs.SetAttributesRequestH\x00R\rsetAttributesB\b\n" +
+	"\x0eset_attributes\x18\v \x01(\v2\x1d.gdfs.fs.SetAttributesRequestH\x00R\rsetAttributes\x120\n" +
+	"\x06append\x18\f \x01(\v2\x16.gdfs.fs.AppendRequestH\x00R\x06append\x12@\n" +
+	"\fupdate_block\x18\r \x01(\v2\x1b.gdfs.fs.UpdateBlockRequestH\x00R\vupdateBlock\x127\n" +
+	"\tnew_stamp\x18\x0e \x01(\v2\x18.gdfs.fs.NewStampRequestH\x00R\bnewStamp\x123\n" +
+	"\arecover\x18\x0f \x01(\v2\x17.gdfs.fs.RecoverRequestH\x00R\arecover\x126\n" +
+	"\btruncate\x18\x10 \x01(\v2\x18.gdfs.fs.TruncateRequestH\x00R\btruncate\x120\n" +
+	"\x06concat\x18\x11 \x01(\v2\x16.gdfs.fs.ConcatRequestH\x00R\x06concat\x12?\n" +
+	"\x0ebegin_recovery\x18\x12 \x01(\v2\x16.gdfs.fs.BeginRecoveryH\x00R\rbeginRecovery\x129\n" +
+	"\fend_recovery\x18\x13 \x01(\v2\x14.gdfs.fs.EndRecoveryH\x00R\vendRecoveryB\b\n" +
 	"\x06change\"j\n" +
 	"\x06Caller\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x16\n" +
@@ -825,11 +1091,17 @@ const file_fspb_namespace_proto_rawDesc = "" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x14\n" +
 	"\x05group\x18\x03 \x01(\tR\x05group\"\r\n" +
-	"\vFreeGarbage\"x\n" +
+	"\vFreeGarbage\"#\n" +
+	"\rBeginRecovery\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\x04R\x04file\"G\n" +
+	"\vEndRecovery\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\x04R\x04file\x12$\n" +
+	"\x05block\x18\x02 \x01(\v2\x0e.gdfs.fs.BlockR\x05block\"\x8e\x01\n" +
 	"\x06Result\x12+\n" +
 	"\x06status\x18\x01 \x01(\v2\x13.gdfs.fs.FileStatusR\x06status\x12+\n" +
 	"\x05added\x18\x02 \x01(\v2\x15.gdfs.fs.LocatedBlockR\x05added\x12\x14\n" +
-	"\x05freed\x18\x03 \x03(\x04R\x05freed\"\xd5\x02\n" +
+	"\x05freed\x18\x03 \x03(\x04R\x05freed\x12\x14\n" +
+	"\x05stamp\x18\x04 \x01(\x04R\x05stamp\"\xd5\x02\n" +
 	"\x05Inode\x12\x16\n" +
 	"\x06parent\x18\x01 \x01(\x04R\x06parent\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1c\n" +
@@ -846,16 +1118,19 @@ const file_fspb_namespace_proto_rawDesc = "" +
 	"block_size\x18\n" +
 	" \x01(\x03R\tblockSize\x12\x16\n" +
 	"\x06length\x18\v \x01(\x03R\x06length\x12'\n" +
-	"\x06writer\x18\f \x01(\v2\x0f.gdfs.fs.WriterR\x06writer\"l\n" +
+	"\x06writer\x18\f \x01(\v2\x0f.gdfs.fs.WriterR\x06writer\"\xad\x01\n" +
 	"\x06Writer\x12\x16\n" +
 	"\x06client\x18\x01 \x01(\tR\x06client\x12\x14\n" +
 	"\x05block\x18\x02 \x01(\x04R\x05block\x12\x1a\n" +
 	"\bunlisted\x18\x03 \x01(\bR\bunlisted\x12\x18\n" +
-	"\areplace\x18\x04 \x01(\bR\areplace\"O\n" +
+	"\areplace\x18\x04 \x01(\bR\areplace\x12\x18\n" +
+	"\aflushed\x18\x05 \x01(\bR\aflushed\x12%\n" +
+	"\x0erecovery_stamp\x18\x06 \x01(\x04R\rrecoveryStamp\"m\n" +
 	"\vBlockRecord\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\x04R\x04file\x12\x14\n" +
 	"\x05stamp\x18\x02 \x01(\x04R\x05stamp\x12\x16\n" +
-	"\x06length\x18\x03 \x01(\x03R\x06length\"\x87\x01\n" +
+	"\x06length\x18\x03 \x01(\x03R\x06length\x12\x1c\n" +
+	"\ttruncated\x18\x04 \x01(\bR\ttruncated\"\x87\x01\n" +
 	"\bCounters\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1d\n" +
 	"\n" +
@@ -876,48 +1151,66 @@ func file_fspb_namespace_proto_rawDescGZIP() []byte {
 	return file_fspb_namespace_proto_rawDescData
 }
 
-var file_fspb_namespace_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_fspb_namespace_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_fspb_namespace_proto_goTypes = []any{
 	(*Command)(nil),              // 0: gdfs.fs.Command
 	(*Caller)(nil),               // 1: gdfs.fs.Caller
 	(*BeginTerm)(nil),            // 2: gdfs.fs.BeginTerm
 	(*FreeGarbage)(nil),          // 3: gdfs.fs.FreeGarbage
-	(*Result)(nil),               // 4: gdfs.fs.Result
-	(*Inode)(nil),                // 5: gdfs.fs.Inode
-	(*Writer)(nil),               // 6: gdfs.fs.Writer
-	(*BlockRecord)(nil),          // 7: gdfs.fs.BlockRecord
-	(*Counters)(nil),             // 8: gdfs.fs.Counters
-	(*MkdirRequest)(nil),         // 9: gdfs.fs.MkdirRequest
-	(*CreateRequest)(nil),        // 10: gdfs.fs.CreateRequest
-	(*AddBlockRequest)(nil),      // 11: gdfs.fs.AddBlockRequest
-	(*CompleteRequest)(nil),      // 12: gdfs.fs.CompleteRequest
-	(*AbandonRequest)(nil),       // 13: gdfs.fs.AbandonRequest
-	(*RenameRequest)(nil),        // 14: gdfs.fs.RenameRequest
-	(*DeleteRequest)(nil),        // 15: gdfs.fs.DeleteRequest
-	(*SetAttributesRequest)(nil), // 16: gdfs.fs.SetAttributesRequest
-	(*FileStatus)(nil),           // 17: gdfs.fs.FileStatus
-	(*LocatedBlock)(nil),         // 18: gdfs.fs.LocatedBlock
+	(*BeginRecovery)(nil),        // 4: gdfs.fs.BeginRecovery
+	(*EndRecovery)(nil),          // 5: gdfs.fs.EndRecovery
+	(*Result)(nil),               // 6: gdfs.fs.Result
+	(*Inode)(nil),                // 7: gdfs.fs.Inode
+	(*Writer)(nil),               // 8: gdfs.fs.Writer
+	(*BlockRecord)(nil),          // 9: gdfs.fs.BlockRecord
+	(*Counters)(nil),             // 10: gdfs.fs.Counters
+	(*MkdirRequest)(nil),         // 11: gdfs.fs.MkdirRequest
+	(*CreateRequest)(nil),        // 12: gdfs.fs.CreateRequest
+	(*AddBlockRequest)(nil),      // 13: gdfs.fs.AddBlockRequest
+	(*CompleteRequest)(nil),      // 14: gdfs.fs.CompleteRequest
+	(*AbandonRequest)(nil),       // 15: gdfs.fs.AbandonRequest
+	(*RenameRequest)(nil),        // 16: gdfs.fs.RenameRequest
+	(*DeleteRequest)(nil),        // 17: gdfs.fs.DeleteRequest
+	(*SetAttributesRequest)(nil), // 18: gdfs.fs.SetAttributesRequest
+	(*AppendRequest)(nil),        // 19: gdfs.fs.AppendRequest
+	(*UpdateBlockRequest)(nil),   // 20: gdfs.fs.UpdateBlockRequest
+	(*NewStampRequest)(nil),      // 21: gdfs.fs.NewStampRequest
+	(*RecoverRequest)(nil),       // 22: gdfs.fs.RecoverRequest
+	(*TruncateRequest)(nil),      // 23: gdfs.fs.TruncateRequest
+	(*ConcatRequest)(nil),        // 24: gdfs.fs.ConcatRequest
+	(*Block)(nil),                // 25: gdfs.fs.Block
+	(*FileStatus)(nil),           // 26: gdfs.fs.FileStatus
+	(*LocatedBlock)(nil),         // 27: gdfs.fs.LocatedBlock
 }
 var file_fspb_namespace_proto_depIdxs = []int32{
 	1,  // 0: gdfs.fs.Command.caller:type_name -> gdfs.fs.Caller
 	2,  // 1: gdfs.fs.Command.begin_term:type_name -> gdfs.fs.BeginTerm
 	3,  // 2: gdfs.fs.Command.free_garbage:type_name -> gdfs.fs.FreeGarbage
-	9,  // 3: gdfs.fs.Command.mkdir:type_name -> gdfs.fs.MkdirRequest
-	10, // 4: gdfs.fs.Command.create:type_name -> gdfs.fs.CreateRequest
-	11, // 5: gdfs.fs.Command.add_block:type_name -> gdfs.fs.AddBlockRequest
-	12, // 6: gdfs.fs.Command.complete:type_name -> gdfs.fs.CompleteRequest
-	13, // 7: gdfs.fs.Command.abandon:type_name -> gdfs.fs.AbandonRequest
-	14, // 8: gdfs.fs.Command.rename:type_name -> gdfs.fs.RenameRequest
-	15, // 9: gdfs.fs.Command.delete:type_name -> gdfs.fs.DeleteRequest
-	16, // 10: gdfs.fs.Command.set_attributes:type_name -> gdfs.fs.SetAttributesRequest
-	17, // 11: gdfs.fs.Result.status:type_name -> gdfs.fs.FileStatus
-	18, // 12: gdfs.fs.Result.added:type_name -> gdfs.fs.LocatedBlock
-	6,  // 13: gdfs.fs.Inode.writer:type_name -> gdfs.fs.Writer
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	11, // 3: gdfs.fs.Command.mkdir:type_name -> gdfs.fs.MkdirRequest
+	12, // 4: gdfs.fs.Command.create:type_name -> gdfs.fs.CreateRequest
+	13, // 5: gdfs.fs.Command.add_block:type_name -> gdfs.fs.AddBlockRequest
+	14, // 6: gdfs.fs.Command.complete:type_name -> gdfs.fs.CompleteRequest
+	15, // 7: gdfs.fs.Command.abandon:type_name -> gdfs.fs.AbandonRequest
+	16, // 8: gdfs.fs.Command.rename:type_name -> gdfs.fs.RenameRequest
+	17, // 9: gdfs.fs.Command.delete:type_name -> gdfs.fs.DeleteRequest
+	18, // 10: gdfs.fs.Command.set_attributes:type_name -> gdfs.fs.SetAttributesRequest
+	19, // 11: gdfs.fs.Command.append:type_name -> gdfs.fs.AppendRequest
+	20, // 12: gdfs.fs.Command.update_block:type_name -> gdfs.fs.UpdateBlockRequest
+	21, // 13: gdfs.fs.Command.new_stamp:type_name -> gdfs.fs.NewStampRequest
+	22, // 14: gdfs.fs.Command.recover:type_name -> gdfs.fs.RecoverRequest
+	23, // 15: gdfs.fs.Command.truncate:type_name -> gdfs.fs.TruncateRequest
+	24, // 16: gdfs.fs.Command.concat:type_name -> gdfs.fs.ConcatRequest
+	4,  // 17: gdfs.fs.Command.begin_recovery:type_name -> gdfs.fs.BeginRecovery
+	5,  // 18: gdfs.fs.Command.end_recovery:type_name -> gdfs.fs.EndRecovery
+	25, // 19: gdfs.fs.EndRecovery.block:type_name -> gdfs.fs.Block
+	26, // 20: gdfs.fs.Result.status:type_name -> gdfs.fs.FileStatus
+	27, // 21: gdfs.fs.Result.added:type_name -> gdfs.fs.LocatedBlock
+	8,  // 22: gdfs.fs.Inode.writer:type_name -> gdfs.fs.Writer
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_fspb_namespace_proto_init() }
@@ -937,6 +1230,14 @@ func file_fspb_namespace_proto_init() {
 		(*Command_Rename)(nil),
 		(*Command_Delete)(nil),
 		(*Command_SetAttributes)(nil),
+		(*Command_Append)(nil),
+		(*Command_UpdateBlock)(nil),
+		(*Command_NewStamp)(nil),
+		(*Command_Recover)(nil),
+		(*Command_Truncate)(nil),
+		(*Command_Concat)(nil),
+		(*Command_BeginRecovery)(nil),
+		(*Command_EndRecovery)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -944,7 +1245,7 @@ func file_fspb_namespace_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fspb_namespace_proto_rawDesc), len(file_fspb_namespace_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -218,6 +218,62 @@ func (WriteBlock_Stage) EnumDescriptor() ([]byte, []int) {
 	return file_hadooppb_transfer_proto_rawDescGZIP(), []int{7, 0}
 }
 
+type ChecksumOptions_Type int32
+
+const (
+	ChecksumOptions_MD5_OF_CRCS   ChecksumOptions_Type = 1
+	ChecksumOptions_COMPOSITE_CRC ChecksumOptions_Type = 2
+)
+
+// Enum value maps for ChecksumOptions_Type.
+var (
+	ChecksumOptions_Type_name = map[int32]string{
+		1: "MD5_OF_CRCS",
+		2: "COMPOSITE_CRC",
+	}
+	ChecksumOptions_Type_value = map[string]int32{
+		"MD5_OF_CRCS":   1,
+		"COMPOSITE_CRC": 2,
+	}
+)
+
+func (x ChecksumOptions_Type) Enum() *ChecksumOptions_Type {
+	p := new(ChecksumOptions_Type)
+	*p = x
+	return p
+}
+
+func (x ChecksumOptions_Type) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ChecksumOptions_Type) Descriptor() protoreflect.EnumDescriptor {
+	return file_hadooppb_transfer_proto_enumTypes[3].Descriptor()
+}
+
+func (ChecksumOptions_Type) Type() protoreflect.EnumType {
+	return &file_hadooppb_transfer_proto_enumTypes[3]
+}
+
+func (x ChecksumOptions_Type) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *ChecksumOptions_Type) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = ChecksumOptions_Type(num)
+	return nil
+}
+
+// Deprecated: Use ChecksumOptions_Type.Descriptor instead.
+func (ChecksumOptions_Type) EnumDescriptor() ([]byte, []int) {
+	return file_hadooppb_transfer_proto_rawDescGZIP(), []int{13, 0}
+}
+
 type Checksum struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Type          *ChecksumType          `protobuf:"varint,1,req,name=type,enum=gdfs.hadoop.ChecksumType" json:"type,omitempty"`
@@ -778,9 +834,11 @@ type OperationReply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Status        *Status                `protobuf:"varint,1,req,name=status,enum=gdfs.hadoop.Status" json:"status,omitempty"`
 	FirstBadLink  *string                `protobuf:"bytes,2,opt,name=first_bad_link,json=firstBadLink" json:"first_bad_link,omitempty"`
+	Checksum      *BlockChecksum         `protobuf:"bytes,3,opt,name=checksum" json:"checksum,omitempty"`
 	ReadStart     *ReadStart             `protobuf:"bytes,4,opt,name=read_start,json=readStart" json:"read_start,omitempty"`
 	Message       *string                `protobuf:"bytes,5,opt,name=message" json:"message,omitempty"`
 	Local         *LocalReplica          `protobuf:"bytes,100,opt,name=local" json:"local,omitempty"` // gdfs only
+	State         *ReplicaState          `protobuf:"bytes,101,opt,name=state" json:"state,omitempty"` // gdfs only
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -829,6 +887,13 @@ func (x *OperationReply) GetFirstBadLink() string {
 	return ""
 }
 
+func (x *OperationReply) GetChecksum() *BlockChecksum {
+	if x != nil {
+		return x.Checksum
+	}
+	return nil
+}
+
 func (x *OperationReply) GetReadStart() *ReadStart {
 	if x != nil {
 		return x.ReadStart
@@ -850,12 +915,20 @@ func (x *OperationReply) GetLocal() *LocalReplica {
 	return nil
 }
 
+func (x *OperationReply) GetState() *ReplicaState {
+	if x != nil {
+		return x.State
+	}
+	return nil
+}
+
 // LocalReplica says where a replica lies in the two files passed with the reply. gdfs only.
 type LocalReplica struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Length        *int64                 `protobuf:"varint,1,req,name=length" json:"length,omitempty"`
 	DataOffset    *int64                 `protobuf:"varint,2,req,name=data_offset,json=dataOffset" json:"data_offset,omitempty"`
 	SumsOffset    *int64                 `protobuf:"varint,3,req,name=sums_offset,json=sumsOffset" json:"sums_offset,omitempty"`
+	TailSum       *uint32                `protobuf:"fixed32,4,req,name=tail_sum,json=tailSum" json:"tail_sum,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -911,6 +984,299 @@ func (x *LocalReplica) GetSumsOffset() int64 {
 	return 0
 }
 
+func (x *LocalReplica) GetTailSum() uint32 {
+	if x != nil && x.TailSum != nil {
+		return *x.TailSum
+	}
+	return 0
+}
+
+// DescribeReplica is gdfs only.
+type DescribeReplica struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Header        *BaseHeader            `protobuf:"bytes,1,req,name=header" json:"header,omitempty"`
+	StopWriter    *bool                  `protobuf:"varint,2,opt,name=stop_writer,json=stopWriter" json:"stop_writer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DescribeReplica) Reset() {
+	*x = DescribeReplica{}
+	mi := &file_hadooppb_transfer_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DescribeReplica) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DescribeReplica) ProtoMessage() {}
+
+func (x *DescribeReplica) ProtoReflect() protoreflect.Message {
+	mi := &file_hadooppb_transfer_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DescribeReplica.ProtoReflect.Descriptor instead.
+func (*DescribeReplica) Descriptor() ([]byte, []int) {
+	return file_hadooppb_transfer_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *DescribeReplica) GetHeader() *BaseHeader {
+	if x != nil {
+		return x.Header
+	}
+	return nil
+}
+
+func (x *DescribeReplica) GetStopWriter() bool {
+	if x != nil && x.StopWriter != nil {
+		return *x.StopWriter
+	}
+	return false
+}
+
+// ReplicaState is gdfs only.
+type ReplicaState struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Stamp         *uint64                `protobuf:"varint,1,req,name=stamp" json:"stamp,omitempty"`
+	Length        *int64                 `protobuf:"varint,2,req,name=length" json:"length,omitempty"`                           // that readers may see
+	InPipeline    *bool                  `protobuf:"varint,3,req,name=in_pipeline,json=inPipeline" json:"in_pipeline,omitempty"` // it is open, and has not been through a restart, so it has every acknowledged byte
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReplicaState) Reset() {
+	*x = ReplicaState{}
+	mi := &file_hadooppb_transfer_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReplicaState) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReplicaState) ProtoMessage() {}
+
+func (x *ReplicaState) ProtoReflect() protoreflect.Message {
+	mi := &file_hadooppb_transfer_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReplicaState.ProtoReflect.Descriptor instead.
+func (*ReplicaState) Descriptor() ([]byte, []int) {
+	return file_hadooppb_transfer_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ReplicaState) GetStamp() uint64 {
+	if x != nil && x.Stamp != nil {
+		return *x.Stamp
+	}
+	return 0
+}
+
+func (x *ReplicaState) GetLength() int64 {
+	if x != nil && x.Length != nil {
+		return *x.Length
+	}
+	return 0
+}
+
+func (x *ReplicaState) GetInPipeline() bool {
+	if x != nil && x.InPipeline != nil {
+		return *x.InPipeline
+	}
+	return false
+}
+
+type ChecksumOptions struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Type          *ChecksumOptions_Type  `protobuf:"varint,1,opt,name=type,enum=gdfs.hadoop.ChecksumOptions_Type" json:"type,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChecksumOptions) Reset() {
+	*x = ChecksumOptions{}
+	mi := &file_hadooppb_transfer_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChecksumOptions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChecksumOptions) ProtoMessage() {}
+
+func (x *ChecksumOptions) ProtoReflect() protoreflect.Message {
+	mi := &file_hadooppb_transfer_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChecksumOptions.ProtoReflect.Descriptor instead.
+func (*ChecksumOptions) Descriptor() ([]byte, []int) {
+	return file_hadooppb_transfer_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ChecksumOptions) GetType() ChecksumOptions_Type {
+	if x != nil && x.Type != nil {
+		return *x.Type
+	}
+	return ChecksumOptions_MD5_OF_CRCS
+}
+
+type ChecksumBlock struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Header        *BaseHeader            `protobuf:"bytes,1,req,name=header" json:"header,omitempty"`
+	Options       *ChecksumOptions       `protobuf:"bytes,2,opt,name=options" json:"options,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChecksumBlock) Reset() {
+	*x = ChecksumBlock{}
+	mi := &file_hadooppb_transfer_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChecksumBlock) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChecksumBlock) ProtoMessage() {}
+
+func (x *ChecksumBlock) ProtoReflect() protoreflect.Message {
+	mi := &file_hadooppb_transfer_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChecksumBlock.ProtoReflect.Descriptor instead.
+func (*ChecksumBlock) Descriptor() ([]byte, []int) {
+	return file_hadooppb_transfer_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *ChecksumBlock) GetHeader() *BaseHeader {
+	if x != nil {
+		return x.Header
+	}
+	return nil
+}
+
+func (x *ChecksumBlock) GetOptions() *ChecksumOptions {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
+type BlockChecksum struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ChunkSize     *uint32                `protobuf:"varint,1,req,name=chunk_size,json=chunkSize" json:"chunk_size,omitempty"`
+	Chunks        *uint64                `protobuf:"varint,2,req,name=chunks" json:"chunks,omitempty"`
+	Checksum      []byte                 `protobuf:"bytes,3,req,name=checksum" json:"checksum,omitempty"`
+	Type          *ChecksumType          `protobuf:"varint,4,opt,name=type,enum=gdfs.hadoop.ChecksumType" json:"type,omitempty"`
+	Options       *ChecksumOptions       `protobuf:"bytes,5,opt,name=options" json:"options,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BlockChecksum) Reset() {
+	*x = BlockChecksum{}
+	mi := &file_hadooppb_transfer_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BlockChecksum) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BlockChecksum) ProtoMessage() {}
+
+func (x *BlockChecksum) ProtoReflect() protoreflect.Message {
+	mi := &file_hadooppb_transfer_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BlockChecksum.ProtoReflect.Descriptor instead.
+func (*BlockChecksum) Descriptor() ([]byte, []int) {
+	return file_hadooppb_transfer_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *BlockChecksum) GetChunkSize() uint32 {
+	if x != nil && x.ChunkSize != nil {
+		return *x.ChunkSize
+	}
+	return 0
+}
+
+func (x *BlockChecksum) GetChunks() uint64 {
+	if x != nil && x.Chunks != nil {
+		return *x.Chunks
+	}
+	return 0
+}
+
+func (x *BlockChecksum) GetChecksum() []byte {
+	if x != nil {
+		return x.Checksum
+	}
+	return nil
+}
+
+func (x *BlockChecksum) GetType() ChecksumType {
+	if x != nil && x.Type != nil {
+		return *x.Type
+	}
+	return ChecksumType_CHECKSUM_NULL
+}
+
+func (x *BlockChecksum) GetOptions() *ChecksumOptions {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
 type PacketHeader struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Offset        *int64                 `protobuf:"fixed64,1,req,name=offset" json:"offset,omitempty"`
@@ -918,13 +1284,14 @@ type PacketHeader struct {
 	Last          *bool                  `protobuf:"varint,3,req,name=last" json:"last,omitempty"`
 	Length        *int32                 `protobuf:"fixed32,4,req,name=length" json:"length,omitempty"`
 	Sync          *bool                  `protobuf:"varint,5,opt,name=sync" json:"sync,omitempty"`
+	Closing       *bool                  `protobuf:"varint,100,opt,name=closing" json:"closing,omitempty"` // gdfs only: the last packet follows at once
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PacketHeader) Reset() {
 	*x = PacketHeader{}
-	mi := &file_hadooppb_transfer_proto_msgTypes[11]
+	mi := &file_hadooppb_transfer_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -936,7 +1303,7 @@ func (x *PacketHeader) String() string {
 func (*PacketHeader) ProtoMessage() {}
 
 func (x *PacketHeader) ProtoReflect() protoreflect.Message {
-	mi := &file_hadooppb_transfer_proto_msgTypes[11]
+	mi := &file_hadooppb_transfer_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -949,7 +1316,7 @@ func (x *PacketHeader) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PacketHeader.ProtoReflect.Descriptor instead.
 func (*PacketHeader) Descriptor() ([]byte, []int) {
-	return file_hadooppb_transfer_proto_rawDescGZIP(), []int{11}
+	return file_hadooppb_transfer_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *PacketHeader) GetOffset() int64 {
@@ -987,6 +1354,13 @@ func (x *PacketHeader) GetSync() bool {
 	return false
 }
 
+func (x *PacketHeader) GetClosing() bool {
+	if x != nil && x.Closing != nil {
+		return *x.Closing
+	}
+	return false
+}
+
 type PipelineAck struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Sequence      *int64                 `protobuf:"zigzag64,1,req,name=sequence" json:"sequence,omitempty"`
@@ -998,7 +1372,7 @@ type PipelineAck struct {
 
 func (x *PipelineAck) Reset() {
 	*x = PipelineAck{}
-	mi := &file_hadooppb_transfer_proto_msgTypes[12]
+	mi := &file_hadooppb_transfer_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1010,7 +1384,7 @@ func (x *PipelineAck) String() string {
 func (*PipelineAck) ProtoMessage() {}
 
 func (x *PipelineAck) ProtoReflect() protoreflect.Message {
-	mi := &file_hadooppb_transfer_proto_msgTypes[12]
+	mi := &file_hadooppb_transfer_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1023,7 +1397,7 @@ func (x *PipelineAck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PipelineAck.ProtoReflect.Descriptor instead.
 func (*PipelineAck) Descriptor() ([]byte, []int) {
-	return file_hadooppb_transfer_proto_rawDescGZIP(), []int{12}
+	return file_hadooppb_transfer_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PipelineAck) GetSequence() int64 {
@@ -1056,7 +1430,7 @@ type ReadStatus struct {
 
 func (x *ReadStatus) Reset() {
 	*x = ReadStatus{}
-	mi := &file_hadooppb_transfer_proto_msgTypes[13]
+	mi := &file_hadooppb_transfer_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1068,7 +1442,7 @@ func (x *ReadStatus) String() string {
 func (*ReadStatus) ProtoMessage() {}
 
 func (x *ReadStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_hadooppb_transfer_proto_msgTypes[13]
+	mi := &file_hadooppb_transfer_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1081,7 +1455,7 @@ func (x *ReadStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadStatus.ProtoReflect.Descriptor instead.
 func (*ReadStatus) Descriptor() ([]byte, []int) {
-	return file_hadooppb_transfer_proto_rawDescGZIP(), []int{13}
+	return file_hadooppb_transfer_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ReadStatus) GetStatus() Status {
@@ -1147,26 +1521,54 @@ const file_hadooppb_transfer_proto_rawDesc = "" +
 	"\x06CREATE\x10\x06\"V\n" +
 	"\tReadStart\x121\n" +
 	"\bchecksum\x18\x01 \x02(\v2\x15.gdfs.hadoop.ChecksumR\bchecksum\x12\x16\n" +
-	"\x06offset\x18\x02 \x02(\x04R\x06offset\"\xe5\x01\n" +
+	"\x06offset\x18\x02 \x02(\x04R\x06offset\"\xce\x02\n" +
 	"\x0eOperationReply\x12+\n" +
 	"\x06status\x18\x01 \x02(\x0e2\x13.gdfs.hadoop.StatusR\x06status\x12$\n" +
-	"\x0efirst_bad_link\x18\x02 \x01(\tR\ffirstBadLink\x125\n" +
+	"\x0efirst_bad_link\x18\x02 \x01(\tR\ffirstBadLink\x126\n" +
+	"\bchecksum\x18\x03 \x01(\v2\x1a.gdfs.hadoop.BlockChecksumR\bchecksum\x125\n" +
 	"\n" +
 	"read_start\x18\x04 \x01(\v2\x16.gdfs.hadoop.ReadStartR\treadStart\x12\x18\n" +
 	"\amessage\x18\x05 \x01(\tR\amessage\x12/\n" +
-	"\x05local\x18d \x01(\v2\x19.gdfs.hadoop.LocalReplicaR\x05local\"h\n" +
+	"\x05local\x18d \x01(\v2\x19.gdfs.hadoop.LocalReplicaR\x05local\x12/\n" +
+	"\x05state\x18e \x01(\v2\x19.gdfs.hadoop.ReplicaStateR\x05state\"\x83\x01\n" +
 	"\fLocalReplica\x12\x16\n" +
 	"\x06length\x18\x01 \x02(\x03R\x06length\x12\x1f\n" +
 	"\vdata_offset\x18\x02 \x02(\x03R\n" +
 	"dataOffset\x12\x1f\n" +
 	"\vsums_offset\x18\x03 \x02(\x03R\n" +
-	"sumsOffset\"\x82\x01\n" +
+	"sumsOffset\x12\x19\n" +
+	"\btail_sum\x18\x04 \x02(\aR\atailSum\"c\n" +
+	"\x0fDescribeReplica\x12/\n" +
+	"\x06header\x18\x01 \x02(\v2\x17.gdfs.hadoop.BaseHeaderR\x06header\x12\x1f\n" +
+	"\vstop_writer\x18\x02 \x01(\bR\n" +
+	"stopWriter\"]\n" +
+	"\fReplicaState\x12\x14\n" +
+	"\x05stamp\x18\x01 \x02(\x04R\x05stamp\x12\x16\n" +
+	"\x06length\x18\x02 \x02(\x03R\x06length\x12\x1f\n" +
+	"\vin_pipeline\x18\x03 \x02(\bR\n" +
+	"inPipeline\"t\n" +
+	"\x0fChecksumOptions\x125\n" +
+	"\x04type\x18\x01 \x01(\x0e2!.gdfs.hadoop.ChecksumOptions.TypeR\x04type\"*\n" +
+	"\x04Type\x12\x0f\n" +
+	"\vMD5_OF_CRCS\x10\x01\x12\x11\n" +
+	"\rCOMPOSITE_CRC\x10\x02\"x\n" +
+	"\rChecksumBlock\x12/\n" +
+	"\x06header\x18\x01 \x02(\v2\x17.gdfs.hadoop.BaseHeaderR\x06header\x126\n" +
+	"\aoptions\x18\x02 \x01(\v2\x1c.gdfs.hadoop.ChecksumOptionsR\aoptions\"\xc9\x01\n" +
+	"\rBlockChecksum\x12\x1d\n" +
+	"\n" +
+	"chunk_size\x18\x01 \x02(\rR\tchunkSize\x12\x16\n" +
+	"\x06chunks\x18\x02 \x02(\x04R\x06chunks\x12\x1a\n" +
+	"\bchecksum\x18\x03 \x02(\fR\bchecksum\x12-\n" +
+	"\x04type\x18\x04 \x01(\x0e2\x19.gdfs.hadoop.ChecksumTypeR\x04type\x126\n" +
+	"\aoptions\x18\x05 \x01(\v2\x1c.gdfs.hadoop.ChecksumOptionsR\aoptions\"\x9c\x01\n" +
 	"\fPacketHeader\x12\x16\n" +
 	"\x06offset\x18\x01 \x02(\x10R\x06offset\x12\x1a\n" +
 	"\bsequence\x18\x02 \x02(\x10R\bsequence\x12\x12\n" +
 	"\x04last\x18\x03 \x02(\bR\x04last\x12\x16\n" +
 	"\x06length\x18\x04 \x02(\x0fR\x06length\x12\x12\n" +
-	"\x04sync\x18\x05 \x01(\bR\x04sync\"r\n" +
+	"\x04sync\x18\x05 \x01(\bR\x04sync\x12\x18\n" +
+	"\aclosing\x18d \x01(\bR\aclosing\"r\n" +
 	"\vPipelineAck\x12\x1a\n" +
 	"\bsequence\x18\x01 \x02(\x12R\bsequence\x12-\n" +
 	"\areplies\x18\x02 \x03(\x0e2\x13.gdfs.hadoop.StatusR\areplies\x12\x18\n" +
@@ -1199,48 +1601,62 @@ func file_hadooppb_transfer_proto_rawDescGZIP() []byte {
 	return file_hadooppb_transfer_proto_rawDescData
 }
 
-var file_hadooppb_transfer_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_hadooppb_transfer_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_hadooppb_transfer_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_hadooppb_transfer_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_hadooppb_transfer_proto_goTypes = []any{
-	(Status)(0),             // 0: gdfs.hadoop.Status
-	(ChecksumType)(0),       // 1: gdfs.hadoop.ChecksumType
-	(WriteBlock_Stage)(0),   // 2: gdfs.hadoop.WriteBlock.Stage
-	(*Checksum)(nil),        // 3: gdfs.hadoop.Checksum
-	(*ExtendedBlock)(nil),   // 4: gdfs.hadoop.ExtendedBlock
-	(*DatanodeID)(nil),      // 5: gdfs.hadoop.DatanodeID
-	(*DatanodeInfo)(nil),    // 6: gdfs.hadoop.DatanodeInfo
-	(*BaseHeader)(nil),      // 7: gdfs.hadoop.BaseHeader
-	(*OperationHeader)(nil), // 8: gdfs.hadoop.OperationHeader
-	(*ReadBlock)(nil),       // 9: gdfs.hadoop.ReadBlock
-	(*WriteBlock)(nil),      // 10: gdfs.hadoop.WriteBlock
-	(*ReadStart)(nil),       // 11: gdfs.hadoop.ReadStart
-	(*OperationReply)(nil),  // 12: gdfs.hadoop.OperationReply
-	(*LocalReplica)(nil),    // 13: gdfs.hadoop.LocalReplica
-	(*PacketHeader)(nil),    // 14: gdfs.hadoop.PacketHeader
-	(*PipelineAck)(nil),     // 15: gdfs.hadoop.PipelineAck
-	(*ReadStatus)(nil),      // 16: gdfs.hadoop.ReadStatus
+	(Status)(0),               // 0: gdfs.hadoop.Status
+	(ChecksumType)(0),         // 1: gdfs.hadoop.ChecksumType
+	(WriteBlock_Stage)(0),     // 2: gdfs.hadoop.WriteBlock.Stage
+	(ChecksumOptions_Type)(0), // 3: gdfs.hadoop.ChecksumOptions.Type
+	(*Checksum)(nil),          // 4: gdfs.hadoop.Checksum
+	(*ExtendedBlock)(nil),     // 5: gdfs.hadoop.ExtendedBlock
+	(*DatanodeID)(nil),        // 6: gdfs.hadoop.DatanodeID
+	(*DatanodeInfo)(nil),      // 7: gdfs.hadoop.DatanodeInfo
+	(*BaseHeader)(nil),        // 8: gdfs.hadoop.BaseHeader
+	(*OperationHeader)(nil),   // 9: gdfs.hadoop.OperationHeader
+	(*ReadBlock)(nil),         // 10: gdfs.hadoop.ReadBlock
+	(*WriteBlock)(nil),        // 11: gdfs.hadoop.WriteBlock
+	(*ReadStart)(nil),         // 12: gdfs.hadoop.ReadStart
+	(*OperationReply)(nil),    // 13: gdfs.hadoop.OperationReply
+	(*LocalReplica)(nil),      // 14: gdfs.hadoop.LocalReplica
+	(*DescribeReplica)(nil),   // 15: gdfs.hadoop.DescribeReplica
+	(*ReplicaState)(nil),      // 16: gdfs.hadoop.ReplicaState
+	(*ChecksumOptions)(nil),   // 17: gdfs.hadoop.ChecksumOptions
+	(*ChecksumBlock)(nil),     // 18: gdfs.hadoop.ChecksumBlock
+	(*BlockChecksum)(nil),     // 19: gdfs.hadoop.BlockChecksum
+	(*PacketHeader)(nil),      // 20: gdfs.hadoop.PacketHeader
+	(*PipelineAck)(nil),       // 21: gdfs.hadoop.PipelineAck
+	(*ReadStatus)(nil),        // 22: gdfs.hadoop.ReadStatus
 }
 var file_hadooppb_transfer_proto_depIdxs = []int32{
 	1,  // 0: gdfs.hadoop.Checksum.type:type_name -> gdfs.hadoop.ChecksumType
-	5,  // 1: gdfs.hadoop.DatanodeInfo.id:type_name -> gdfs.hadoop.DatanodeID
-	4,  // 2: gdfs.hadoop.BaseHeader.block:type_name -> gdfs.hadoop.ExtendedBlock
-	7,  // 3: gdfs.hadoop.OperationHeader.base:type_name -> gdfs.hadoop.BaseHeader
-	8,  // 4: gdfs.hadoop.ReadBlock.header:type_name -> gdfs.hadoop.OperationHeader
-	8,  // 5: gdfs.hadoop.WriteBlock.header:type_name -> gdfs.hadoop.OperationHeader
-	6,  // 6: gdfs.hadoop.WriteBlock.targets:type_name -> gdfs.hadoop.DatanodeInfo
+	6,  // 1: gdfs.hadoop.DatanodeInfo.id:type_name -> gdfs.hadoop.DatanodeID
+	5,  // 2: gdfs.hadoop.BaseHeader.block:type_name -> gdfs.hadoop.ExtendedBlock
+	8,  // 3: gdfs.hadoop.OperationHeader.base:type_name -> gdfs.hadoop.BaseHeader
+	9,  // 4: gdfs.hadoop.ReadBlock.header:type_name -> gdfs.hadoop.OperationHeader
+	9,  // 5: gdfs.hadoop.WriteBlock.header:type_name -> gdfs.hadoop.OperationHeader
+	7,  // 6: gdfs.hadoop.WriteBlock.targets:type_name -> gdfs.hadoop.DatanodeInfo
 	2,  // 7: gdfs.hadoop.WriteBlock.stage:type_name -> gdfs.hadoop.WriteBlock.Stage
-	3,  // 8: gdfs.hadoop.WriteBlock.checksum:type_name -> gdfs.hadoop.Checksum
-	3,  // 9: gdfs.hadoop.ReadStart.checksum:type_name -> gdfs.hadoop.Checksum
+	4,  // 8: gdfs.hadoop.WriteBlock.checksum:type_name -> gdfs.hadoop.Checksum
+	4,  // 9: gdfs.hadoop.ReadStart.checksum:type_name -> gdfs.hadoop.Checksum
 	0,  // 10: gdfs.hadoop.OperationReply.status:type_name -> gdfs.hadoop.Status
-	11, // 11: gdfs.hadoop.OperationReply.read_start:type_name -> gdfs.hadoop.ReadStart
-	13, // 12: gdfs.hadoop.OperationReply.local:type_name -> gdfs.hadoop.LocalReplica
-	0,  // 13: gdfs.hadoop.PipelineAck.replies:type_name -> gdfs.hadoop.Status
-	0,  // 14: gdfs.hadoop.ReadStatus.status:type_name -> gdfs.hadoop.Status
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	19, // 11: gdfs.hadoop.OperationReply.checksum:type_name -> gdfs.hadoop.BlockChecksum
+	12, // 12: gdfs.hadoop.OperationReply.read_start:type_name -> gdfs.hadoop.ReadStart
+	14, // 13: gdfs.hadoop.OperationReply.local:type_name -> gdfs.hadoop.LocalReplica
+	16, // 14: gdfs.hadoop.OperationReply.state:type_name -> gdfs.hadoop.ReplicaState
+	8,  // 15: gdfs.hadoop.DescribeReplica.header:type_name -> gdfs.hadoop.BaseHeader
+	3,  // 16: gdfs.hadoop.ChecksumOptions.type:type_name -> gdfs.hadoop.ChecksumOptions.Type
+	8,  // 17: gdfs.hadoop.ChecksumBlock.header:type_name -> gdfs.hadoop.BaseHeader
+	17, // 18: gdfs.hadoop.ChecksumBlock.options:type_name -> gdfs.hadoop.ChecksumOptions
+	1,  // 19: gdfs.hadoop.BlockChecksum.type:type_name -> gdfs.hadoop.ChecksumType
+	17, // 20: gdfs.hadoop.BlockChecksum.options:type_name -> gdfs.hadoop.ChecksumOptions
+	0,  // 21: gdfs.hadoop.PipelineAck.replies:type_name -> gdfs.hadoop.Status
+	0,  // 22: gdfs.hadoop.ReadStatus.status:type_name -> gdfs.hadoop.Status
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_hadooppb_transfer_proto_init() }
@@ -1253,8 +1669,8 @@ func file_hadooppb_transfer_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hadooppb_transfer_proto_rawDesc), len(file_hadooppb_transfer_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   14,
+			NumEnums:      4,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -58,7 +58,7 @@ func TestBadJobsAreRefusedBeforeAnythingRuns(t *testing.T) {
 		"gyarn jar app.jar /input /output":                                      "Java jar",
 		"gyarn jar wordcount -D mapreduce.job.reduces=x /input /output":         "mapreduce.job.reduces cannot be \"x\": give a whole number",
 		"gyarn jar wordcount -Dmapreduce.map.memory.mb=99999999 /input /output": "no node has room for more than",
-		"gdfs strat": "did you mean start",
+		"gdfs sart": "did you mean start",
 	} {
 		c.refuses(command, pattern)
 	}

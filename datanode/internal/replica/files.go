@@ -20,15 +20,16 @@ import (
 //	XX/blk_ID        the data, as it was written
 //	XX/blk_ID.sums   a header of 64 bytes, then the checksums
 //
-// The header is zero until all else has been synced. Then it is:
+// The header says how much is synced, and lies within one sector so that it is replaced whole:
 //
-//	id (8 bytes) | stamp (8) | length (8) | zero (36) | CRC32C of those (4)
+//	id (8 bytes) | stamp (8) | length (8) | checksum of a partial last chunk (4) | 1 if open (1) | zero (31) | CRC32C of those (4)
+//
+// What an open replica has beyond that length counts as far as its checksums bear it out.
 type ownFiles string
 
 const (
 	fileHeaderSize = 64
 	sumsSuffix     = ".sums"
-	writeBackStep  = 8 << 20
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -48,15 +49,22 @@ func decodeInfo(b []byte) Info {
 	return Info{ID: binary.BigEndian.Uint64(b), Stamp: binary.BigEndian.Uint64(b[8:]), Length: int64(binary.BigEndian.Uint64(b[16:]))}
 }
 
-func fileHeader(info Info) (header [fileHeaderSize]byte) {
-	appendInfo(header[:0], info)
+func fileHeader(id uint64, e entry) (header [fileHeaderSize]byte) {
+	if fields := binary.BigEndian.AppendUint32(appendInfo(header[:0], Info{id, e.stamp, e.length}), e.tailSum); e.open {
+		header[len(fields)] = 1
+	}
 	covered := header[:fileHeaderSize-crc32.Size]
 	binary.BigEndian.AppendUint32(covered, crc32.Checksum(covered, castagnoli))
 	return header
 }
 
-// scan passes each finalized replica to found, and removes the unfinished ones. A damaged one is left for a person to look at.
-func (dir ownFiles) scan(log *slog.Logger, found func(Info)) error {
+func decodeFileHeader(header [fileHeaderSize]byte) entry {
+	info := decodeInfo(header[:])
+	return entry{stamp: info.Stamp, length: info.Length, tailSum: binary.BigEndian.Uint32(header[24:]), open: header[28] == 1}
+}
+
+// scan passes each replica to found, and removes empty files that never got a header. A damaged one is left for a person to look at.
+func (dir ownFiles) scan(log *slog.Logger, found func(uint64, entry) error) error {
 	if err := durable.MkdirAll(string(dir)); err != nil {
 		return err
 	}
@@ -72,16 +80,60 @@ func (dir ownFiles) scan(log *slog.Logger, found func(Info)) error {
 		if err != nil {
 			return err
 		}
-		switch info := decodeInfo(header[:]); {
-		case header == [fileHeaderSize]byte{}:
+		switch e := decodeFileHeader(header); {
+		case header == [fileHeaderSize]byte{} && dir.barelyBegun(id):
 			return dir.remove(id)
-		case header != fileHeader(info) || info.ID != id:
+		case header != fileHeader(id, e):
 			log.Error("passing over a replica whose header is damaged", "file", path)
 		default:
-			found(info)
+			return found(id, e)
 		}
 		return nil
 	})
+}
+
+// barelyBegun tells files that never got a header from a replica that has lost its own.
+func (dir ownFiles) barelyBegun(id uint64) bool {
+	info, err := os.Stat(dir.dataPath(id))
+	return errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0
+}
+
+// salvage extends an open replica over what was written after its last sync and has survived.
+func (dir ownFiles) salvage(id uint64, e entry) entry {
+	e.restarted = true
+	r, err := dir.open(id)
+	if err != nil {
+		return e // its readers will be told
+	}
+	defer r.Close()
+	buf := transfer.GetBuffer()
+	defer transfer.PutBuffer(buf)
+	for at := e.length - e.length%transfer.ChunkSize; ; at += transfer.PacketSize {
+		data, sums := buf[:transfer.PacketSize], buf[transfer.PacketSize:]
+		n, _ := r.Data.ReadAt(data, at)
+		m, _ := r.Sums.ReadAt(sums, fileHeaderSize+transfer.SumsLength(at))
+		data = data[:min(n, m/crc32.Size*transfer.ChunkSize)]
+		sound, err := transfer.Verify(sums, data, at)
+		if err != nil { // the process may have ended between adding to a chunk and storing its new checksum
+			sound += soundPrefix(data[sound:min(len(data), sound+transfer.ChunkSize)], sums[transfer.SumsLength(int64(sound)):])
+		}
+		if at+int64(sound) > e.length {
+			e.length, e.tailSum = at+int64(sound), lastSum(sums[:transfer.SumsLength(int64(sound))])
+		}
+		if sound < transfer.PacketSize {
+			return e
+		}
+	}
+}
+
+// soundPrefix returns how much of a chunk the first of sums covers, or 0.
+func soundPrefix(chunk, sums []byte) int {
+	for n, sum := 0, uint32(0); n < len(chunk); n++ {
+		if sum = transfer.ExtendSum(sum, chunk[n:n+1]); sum == binary.BigEndian.Uint32(sums) {
+			return n + 1
+		}
+	}
+	return 0
 }
 
 func readFileHeader(path string) (header [fileHeaderSize]byte, err error) {
@@ -96,12 +148,12 @@ func readFileHeader(path string) (header [fileHeaderSize]byte, err error) {
 	return header, nil
 }
 
-func (dir ownFiles) open(id uint64, length int64) (*transfer.Replica, error) {
+func (dir ownFiles) open(id uint64) (*transfer.Replica, error) {
 	data, sums, err := dir.openBoth(id, os.O_RDONLY)
 	if err != nil {
 		return nil, err
 	}
-	return &transfer.Replica{Data: data, Sums: sums, SumsOffset: fileHeaderSize, Length: length}, nil
+	return &transfer.Replica{Data: data, Sums: sums, SumsOffset: fileHeaderSize}, nil
 }
 
 // openBoth makes the checksums' file first, and remove takes it last, so that scan finds whatever is left of a replica.
@@ -124,56 +176,4 @@ func (dir ownFiles) remove(id uint64) error {
 		}
 	}
 	return nil
-}
-
-type fileWriter struct {
-	data, sums  *os.File
-	pendingSums []byte // written with each step of write-back
-	length      int64
-	writtenBack int64 // a multiple of the chunk size until the end
-}
-
-func (dir ownFiles) create(id uint64) (*fileWriter, error) {
-	if err := durable.MkdirAll(filepath.Dir(dir.dataPath(id))); err != nil {
-		return nil, err
-	}
-	data, sums, err := dir.openBoth(id, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
-	if err != nil {
-		return nil, err
-	}
-	return &fileWriter{data: data, sums: sums}, nil
-}
-
-func (w *fileWriter) append(sums, data []byte) error {
-	if _, err := w.data.Write(data); err != nil {
-		return err
-	}
-	w.pendingSums, w.length = append(w.pendingSums, sums...), w.length+int64(len(data))
-	if w.length-w.writtenBack < writeBackStep {
-		return nil
-	}
-	return w.writeBack()
-}
-
-func (w *fileWriter) writeBack() error {
-	_, err := w.sums.WriteAt(w.pendingSums, fileHeaderSize+transfer.SumsLength(w.writtenBack))
-	durable.StartWriteBack(w.data, w.writtenBack, w.length-w.writtenBack)
-	w.pendingSums, w.writtenBack = w.pendingSums[:0], w.length
-	return err
-}
-
-func (w *fileWriter) finalize(info Info) error {
-	if err := errors.Join(w.writeBack(), durable.SyncData(w.data), durable.SyncData(w.sums), durable.SyncDir(filepath.Dir(w.data.Name()))); err != nil {
-		return err
-	}
-	header := fileHeader(info)
-	if _, err := w.sums.WriteAt(header[:], 0); err != nil {
-		return err
-	}
-	return errors.Join(durable.SyncData(w.sums), w.data.Close(), w.sums.Close())
-}
-
-func (w *fileWriter) close() {
-	w.data.Close()
-	w.sums.Close()
 }

@@ -2,8 +2,10 @@ package replica
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -36,12 +38,12 @@ type pack struct {
 	running  sync.WaitGroup
 
 	// The rest belongs to that goroutine.
-	segments    []uint32 // oldest first
-	last        uint32   // the highest number used
-	active      *os.File // of the newest segment; nil until something is written, and after a failure
-	activeSize  int64
-	total, live int64 // bytes in all segments, and in records that the index points to
-	buf         []byte
+	segments   []uint32 // oldest first
+	last       uint32   // the highest number used
+	active     *os.File // of the newest segment; nil until something is written, and after a failure
+	activeSize int64
+	total      int64 // bytes in all segments
+	buf        []byte
 }
 
 type request struct {
@@ -59,7 +61,7 @@ func (p *pack) open(e entry) (*transfer.Replica, error) {
 		return nil, err
 	}
 	sums := int64(e.place.offset) + recordHeaderSize
-	return &transfer.Replica{Data: f, Sums: f, SumsOffset: sums, DataOffset: sums + transfer.SumsLength(e.length), Length: e.length}, nil
+	return &transfer.Replica{Data: f, Sums: f, SumsOffset: sums, DataOffset: sums + transfer.SumsLength(e.length)}, nil
 }
 
 // commit returns once the records are synced and in the store's index.
@@ -131,19 +133,27 @@ func (p *pack) append(records []record) error {
 		return err
 	}
 	for i, r := range records {
-		p.index(r.Change, places[i])
+		p.index(r, places[i], false)
 	}
 	return nil
 }
 
-func (p *pack) index(change Change, at place) {
-	if old, found := p.store.lookup(change.ID); found && old.place != (place{}) {
-		p.live -= recordSize(old.length)
+func (p *pack) index(r record, at place, replayed bool) {
+	switch open := r.kind == unfinished; {
+	case r.kind == tombstone:
+		p.store.unset(r.ID)
+	case r.from != place{}:
+		p.store.relocate(r.ID, r.from, at)
+	default:
+		p.store.set(r.ID, entry{stamp: r.Stamp, length: r.Length, place: at, tailSum: lastSum(r.sums), open: open, restarted: open && replayed})
 	}
-	if !change.Removed {
-		p.live += recordSize(change.Length)
+}
+
+func lastSum(sums []byte) uint32 {
+	if len(sums) == 0 {
+		return 0
 	}
-	p.store.record(change, at)
+	return binary.BigEndian.Uint32(sums[len(sums)-crc32.Size:])
 }
 
 func (p *pack) addSegment() error {
@@ -169,7 +179,7 @@ func (p *pack) seal() {
 
 // compact retires the oldest segment if the pack is mostly garbage, and reports whether it did.
 func (p *pack) compact() bool {
-	if garbage := p.total - p.live; garbage < max(p.live, segmentSize) {
+	if live := p.store.livePackedBytes(); p.total-live < max(live, segmentSize) {
 		return false
 	}
 	if len(p.segments) == 1 {
@@ -191,6 +201,7 @@ func (p *pack) retire(segment uint32) error {
 	var live []record
 	for _, found := range p.parse(segment, contents) {
 		if e, _ := p.store.lookup(found.ID); e.place == found.place {
+			found.from = found.place
 			live = append(live, found.record)
 		}
 	}

@@ -16,16 +16,26 @@ import (
 	"github.com/gdfs/gdfs/internal/wake"
 )
 
-// record is a replica in the pack, or a tombstone for one:
+// record is a replica in the pack, or a tombstone for one. A later record replaces an earlier one of its block.
 //
-//	"gdf" | 'R' or 'T' | id (8 bytes) | stamp (8) | length (8) | CRC32C (4) | checksums | data
+//	"gdf" | kind (1 byte) | id (8) | stamp (8) | length (8) | CRC32C (4) | checksums | data
 //
 // The CRC covers the store's salt, the record's place and the fields before it. So a search for the next record
 // after damage cannot mistake a user's data for one, even if that data is a copy of a segment.
 type record struct {
-	Change
+	kind kind
+	Info
 	sums, data []byte
+	from       place // of a record that compaction copies
 }
+
+type kind byte
+
+const (
+	finalized  kind = 'R'
+	unfinished kind = 'O'
+	tombstone  kind = 'T'
+)
 
 const (
 	recordMagic      = "gdf"
@@ -34,18 +44,15 @@ const (
 
 func recordSize(length int64) int64 { return recordHeaderSize + transfer.SumsLength(length) + length }
 
-func (p *pack) appendHeader(b []byte, change Change, at place) []byte {
-	start, kind := len(b), byte('R')
-	if change.Removed {
-		kind = 'T'
-	}
-	b = appendInfo(append(append(b, recordMagic...), kind), change.Info)
+func (p *pack) appendHeader(b []byte, r record, at place) []byte {
+	start := len(b)
+	b = appendInfo(append(append(b, recordMagic...), byte(r.kind)), r.Info)
 	salted := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(p.salt, at.segment), at.offset)
 	return binary.BigEndian.AppendUint32(b, crc32.Update(crc32.Checksum(salted, castagnoli), castagnoli, b[start:]))
 }
 
 func (p *pack) appendRecord(b []byte, r record, at place) []byte {
-	return append(append(p.appendHeader(b, r.Change, at), r.sums...), r.data...)
+	return append(append(p.appendHeader(b, r, at), r.sums...), r.data...)
 }
 
 type placedRecord struct {
@@ -58,11 +65,12 @@ func (p *pack) parse(segment uint32, contents []byte) (records []placedRecord) {
 	var scratch [recordHeaderSize]byte
 	for offset := 0; offset+recordHeaderSize <= len(contents); {
 		rest, at := contents[offset:], place{segment, uint32(offset)}
-		change := Change{Info: decodeInfo(rest[4:]), Removed: rest[3] == 'T'}
-		if bytes.HasPrefix(rest, p.appendHeader(scratch[:0], change, at)) &&
-			uint64(change.Length) <= packLimit && recordSize(change.Length) <= int64(len(rest)) {
-			body, sums := rest[recordHeaderSize:recordSize(change.Length)], transfer.SumsLength(change.Length)
-			records = append(records, placedRecord{record{change, body[:sums], body[sums:]}, at})
+		r := record{kind: kind(rest[3]), Info: decodeInfo(rest[4:])}
+		if bytes.HasPrefix(rest, p.appendHeader(scratch[:0], r, at)) &&
+			uint64(r.Length) <= packLimit && recordSize(r.Length) <= int64(len(rest)) {
+			body, sums := rest[recordHeaderSize:recordSize(r.Length)], transfer.SumsLength(r.Length)
+			r.sums, r.data = body[:sums], body[sums:]
+			records = append(records, placedRecord{r, at})
 			offset += recordHeaderSize + len(body)
 			continue
 		}
@@ -117,13 +125,13 @@ func (p *pack) replay(segment uint32) error {
 	}
 	p.total += info.Size()
 	for _, found := range p.parse(segment, contents) {
-		if _, known := p.store.lookup(found.ID); known && !found.Removed {
-			// Compaction was cut short, and this copy may never have been synced.
+		if _, known := p.store.lookup(found.ID); known {
+			// This record may never have been synced, and must not then replace one that was.
 			if _, err := transfer.Verify(found.sums, found.data, 0); err != nil {
 				continue
 			}
 		}
-		p.index(found.Change, found.place)
+		p.index(found.record, found.place, true)
 	}
 	return unix.Munmap(contents)
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -57,18 +58,26 @@ func pattern(id uint64, size int) []byte {
 	return bytes.Repeat([]byte{byte(id), 'g', 'd', 'f', 'R', byte(id >> 8), 1}, size/7+1)[:size]
 }
 
-func (d *disk) begin(id uint64, data []byte) *Writer {
-	w, err := d.store.Create(id, stamp)
-	d.must(err)
-	for packet := range slices.Chunk(data, 128<<10) {
-		d.must(w.Append(w.info.Length, transfer.AppendSums(nil, packet), packet))
+// feed appends data[from:to] in packets that start where Hadoop's client would: at the start of a chunk.
+func (d *disk) feed(w *Writer, data []byte, from, to int, closing bool) {
+	offset := from - from%transfer.ChunkSize
+	for packet := range slices.Chunk(data[offset:to], 128<<10) {
+		d.must(w.Append(transfer.Packet{Offset: int64(offset), Sums: transfer.AppendSums(nil, packet), Data: packet, Closing: closing}))
+		offset += len(packet)
 	}
+}
+
+func (d *disk) begin(id uint64, data []byte, closing bool) *Writer {
+	w, err := d.store.Create(id, stamp, func() {})
+	d.must(err)
+	d.feed(w, data, 0, len(data), closing)
 	return w
 }
 
 func (d *disk) put(id uint64, data []byte) {
-	w := d.begin(id, data)
-	d.must(errors.Join(w.Finalize(), w.Close()))
+	w := d.begin(id, data, true)
+	defer w.Close()
+	d.must(w.Finalize())
 	d.want[id] = data
 }
 
@@ -85,10 +94,11 @@ func (d *disk) check() {
 	for id, want := range d.want {
 		r, err := d.store.Open(id, stamp)
 		d.must(err)
-		data, _ := io.ReadAll(io.NewSectionReader(r.Data, r.DataOffset, r.Length))
-		sums, _ := io.ReadAll(io.NewSectionReader(r.Sums, r.SumsOffset, transfer.SumsLength(r.Length)))
-		if r.Close(); !bytes.Equal(data, want) || !bytes.Equal(sums, transfer.AppendSums(nil, want)) {
-			d.Errorf("replica %d has the wrong data or checksums", id)
+		reader, err := r.NewReader(0, r.Length)
+		d.must(err)
+		data, err := io.ReadAll(reader)
+		if reader.Close(); err != nil || !bytes.Equal(data, want) {
+			d.Errorf("replica %d has %d bytes that are not the %d wanted: %v", id, len(data), len(want), err)
 		}
 	}
 }
@@ -114,13 +124,16 @@ func TestStampsAndOffsetsAreChecked(t *testing.T) {
 	d := newDisk(t)
 	d.put(1, pattern(1, 10))
 	d.must(d.store.Delete([]Info{{ID: 1, Stamp: stamp - 1}}))
-	w := d.begin(2, pattern(2, 10))
+	w := d.begin(2, pattern(2, 10), true)
 	_, newer := d.store.Open(1, stamp+1)
-	_, finalized := d.store.Create(1, stamp)
-	_, beingWritten := d.store.Create(2, stamp)
+	_, closed := d.store.Create(1, stamp, nil)
+	_, longer := d.store.Reopen(Info{1, stamp, 11}, 11, stamp, nil)
+	_, older := d.store.Reopen(Info{1, stamp - 1, 10}, 10, stamp-1, nil)
+	_, beingWritten := d.store.Create(2, stamp, nil)
 	for i, c := range []struct{ err, want error }{
-		{newer, fault.NotExist}, {finalized, fault.Exist}, {beingWritten, fault.Exist},
-		{w.Append(10, nil, nil), fault.Invalid}, {w.Append(512, nil, nil), fault.Invalid},
+		{newer, fault.NotExist}, {closed, fault.Exist}, {longer, fault.Invalid}, {older, fault.Invalid}, {beingWritten, fault.Exist},
+		{w.Append(transfer.Packet{Offset: 10, Data: make([]byte, 503)}), fault.Invalid},
+		{w.Append(transfer.Packet{Offset: 512, Data: make([]byte, 1)}), fault.Invalid},
 	} {
 		if !errors.Is(c.err, c.want) {
 			t.Errorf("case %d: got %v, want %v", i, c.err, c.want)
@@ -179,10 +192,69 @@ func TestCompactionKeepsTheLiveAndRevivesNothing(t *testing.T) {
 	d.reopen()
 }
 
-func TestUnfinishedLargeReplicaIsRemoved(t *testing.T) {
+func TestReplicaGrowsAndShrinksThroughRestarts(t *testing.T) {
 	d := newDisk(t)
-	d.must(d.begin(1, pattern(1, 2*packLimit)).Close())
-	d.begin(2, pattern(2, writeBackStep+packLimit)).files.close() // the process ends
+	for id := range uint64(30) {
+		random := rand.New(rand.NewPCG(id, 0))
+		data, length := pattern(id, 4*packLimit), 0
+		w := d.begin(id, nil, false)
+		for round := range uint64(6) {
+			for range 1 + random.IntN(3) {
+				end := min(len(data), length+1+random.IntN([]int{10, 2000, packLimit}[random.IntN(3)]))
+				d.feed(w, data, length, end, false)
+				length, d.want[id] = end, data[:end]
+			}
+			if random.IntN(2) == 0 {
+				d.must(w.Finalize())
+			}
+			if w.Close(); random.IntN(2) == 0 {
+				d.reopen()
+			}
+			length -= random.IntN(2) * random.IntN(length)
+			var err error
+			w, err = d.store.Reopen(Info{id, stamp, int64(length)}, int64(length), stamp+1+round, func() {})
+			d.must(err)
+			d.want[id] = data[:length]
+			d.check()
+		}
+		w.Close()
+		d.reopen()
+	}
+}
+
+func TestPowerCutDuringAnAppendKeepsWhatWasSynced(t *testing.T) {
+	const synced = 2*packLimit + 100
+	data := pattern(1, synced+2000)
+	for name, lose := range map[string]func(d *disk, dataPath string){
+		"the new data":      func(d *disk, path string) { d.edit(path, func(b []byte) []byte { clear(b[synced:]); return b }) },
+		"the data's length": func(d *disk, path string) { d.must(os.Truncate(path, synced)) },
+		"the new checksums": func(d *disk, path string) {
+			d.edit(path+sumsSuffix, func(b []byte) []byte { return transfer.AppendSums(b[:fileHeaderSize], data[:synced]) })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newDisk(t)
+			d.put(1, data[:synced])
+			w, err := d.store.Reopen(Info{1, stamp, synced}, synced, stamp+1, func() {})
+			d.must(err)
+			d.feed(w, data, synced, len(data), false)
+			w.Close()
+			lose(d, d.store.files.dataPath(1))
+			d.reopen()
+			if state, err := d.store.Describe(1, stamp+1, false); err != nil || state.InPipeline {
+				t.Errorf("after a restart it is %+v, %v", state, err)
+			}
+		})
+	}
+}
+
+func TestDeleteStopsTheWriterAndLeavesNoFile(t *testing.T) {
+	d := newDisk(t)
+	var w *Writer
+	w, err := d.store.Create(1, stamp, func() { w.Close() })
+	d.must(err)
+	d.feed(w, pattern(1, 2*packLimit), 0, 2*packLimit, false)
+	d.delete(1)
 	d.reopen()
 	if left, _ := filepath.Glob(filepath.Join(d.dir, FilesDir, "*", "*")); len(left) > 0 {
 		t.Errorf("%q are left", left)
@@ -194,20 +266,25 @@ func TestDamagedHeaderOrStrayFileDeletesNothing(t *testing.T) {
 	d.put(1, pattern(1, 2*packLimit))
 	d.put(2, pattern(2, 2*packLimit))
 	d.must(os.WriteFile(d.store.files.dataPath(1)+sumsSuffix+".bak", nil, 0o600))
+	d.put(3, pattern(3, 2*packLimit))
 	d.edit(d.store.files.dataPath(2)+sumsSuffix, func(b []byte) []byte { b[20] ^= 1; return b })
+	d.edit(d.store.files.dataPath(3)+sumsSuffix, func(b []byte) []byte { clear(b[:fileHeaderSize]); return b })
 	delete(d.want, 2)
+	delete(d.want, 3)
 	d.reopen()
-	_, err := os.Stat(d.store.files.dataPath(2))
-	d.must(err)
+	for _, id := range []uint64{2, 3} {
+		_, err := os.Stat(d.store.files.dataPath(id))
+		d.must(err)
+	}
 }
 
 func FuzzParsePack(f *testing.F) {
 	p := &pack{salt: []byte("salt"), log: slog.New(slog.DiscardHandler)}
-	sound := p.appendRecord(nil, record{Change{Info: Info{1, 1, 3}}, []byte("sums"), []byte("abc")}, place{1, 0})
-	sound = p.appendRecord(sound, record{Change: Change{Info{ID: 1}, true}}, place{1, uint32(len(sound))})
+	sound := p.appendRecord(nil, record{kind: finalized, Info: Info{1, 1, 3}, sums: []byte("sums"), data: []byte("abc")}, place{1, 0})
+	sound = p.appendRecord(sound, record{kind: tombstone, Info: Info{ID: 1}}, place{1, uint32(len(sound))})
 	f.Add(sound)
 	f.Add(sound[:35])
-	f.Add(p.appendHeader(nil, Change{Info: Info{Length: -1}}, place{1, 0}))
+	f.Add(p.appendHeader(nil, record{Info: Info{Length: -1}}, place{1, 0}))
 	f.Fuzz(func(t *testing.T, contents []byte) {
 		for _, found := range p.parse(1, contents) {
 			if !bytes.HasPrefix(contents[found.place.offset:], p.appendRecord(nil, found.record, found.place)) {

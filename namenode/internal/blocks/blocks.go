@@ -3,7 +3,6 @@
 package blocks
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -16,20 +15,30 @@ import (
 // slot numbers a datanode, from 1.
 type slot uint16
 
-// holders are the datanodes with the newest version of a block that any has reported. It has no pointers,
-// so the collector does not scan the map, however many millions it holds.
-type holders struct {
+// version is what a datanode says of its replica. The length is 0 while that is open.
+type version struct {
 	stamp  uint64
 	length int64
-	slots  [4]slot // filled from the left; any more are in Map.overflow
+}
+
+type replica struct {
+	version
+	holder slot
+}
+
+// holders are up to four datanodes whose replicas of a block agree, which is nearly always all of them.
+// It has no pointers, so the collector does not scan the map, however many millions it holds.
+type holders struct {
+	version
+	slots [4]slot // filled from the left
 }
 
 // Node is a datanode that has attached at some time.
 type Node struct {
 	*fspb.Datanode
-	Attached  bool
-	Listed    bool // it has reported all its replicas since it attached
-	FreeBytes int64
+	Attached bool
+	Listed   bool // it has reported all its replicas since it attached
+	Space    *fspb.Space
 }
 
 // Map holds the locations of all replicas.
@@ -40,11 +49,11 @@ type Map struct {
 	mu       sync.RWMutex
 	sessions []*Session // the latest of each datanode, by slot-1
 	blocks   map[uint64]holders
-	overflow map[uint64][]slot
+	others   map[uint64][]replica // those that holders has no place for
 }
 
 // NewMap returns an empty map.
-func NewMap() *Map { return &Map{blocks: map[uint64]holders{}, overflow: map[uint64][]slot{}} }
+func NewMap() *Map { return &Map{blocks: map[uint64]holders{}, others: map[uint64][]replica{}} }
 
 // Session is one attachment of a datanode.
 type Session struct {
@@ -107,66 +116,65 @@ func (s *Session) Report(report *fspb.Report) error {
 	if !s.node.Attached {
 		return fault.Unavailable.Errorf("the datanode has attached again")
 	}
-	for _, replica := range report.Replicas {
-		m.add(replica, s.slot)
+	for _, r := range report.Replicas {
+		m.store(r.Id, append(m.without(r.Id, s.slot), replica{version{r.Stamp, r.Length}, s.slot}))
 	}
 	for _, id := range report.Removed {
 		m.remove(id, s.slot)
 	}
-	s.node.Listed, s.node.FreeBytes = s.node.Listed || report.ListedAll, report.FreeBytes
+	s.node.Listed, s.node.Space = s.node.Listed || report.ListedAll, report.Space
 	return nil
 }
 
-func (m *Map) slots(id uint64, h *holders) []slot {
-	if free := slices.Index(h.slots[:], 0); free >= 0 {
-		return h.slots[:free]
-	}
-	return slices.Concat(h.slots[:], m.overflow[id])
-}
-
-func (m *Map) store(id, stamp uint64, length int64, slots []slot) {
-	h := holders{stamp: stamp, length: length}
-	if rest := slots[copy(h.slots[:], slots):]; len(rest) > 0 {
-		m.overflow[id] = slices.Clone(rest)
-	} else {
-		delete(m.overflow, id)
-	}
-	if len(slots) > 0 {
-		m.blocks[id] = h
-	} else {
-		delete(m.blocks, id)
-	}
-}
-
-func (m *Map) add(replica *fspb.Block, holder slot) {
-	switch h := m.blocks[replica.Id]; cmp.Or(cmp.Compare(replica.Stamp, h.stamp), cmp.Compare(replica.Length, h.length)) {
-	case 1:
-		m.store(replica.Id, replica.Stamp, replica.Length, []slot{holder})
-	case 0:
-		if slots := m.slots(replica.Id, &h); !slices.Contains(slots, holder) {
-			m.store(replica.Id, h.stamp, h.length, append(slots, holder))
+func (m *Map) replicas(id uint64) []replica {
+	h, all := m.blocks[id], make([]replica, 0, len(holders{}.slots))
+	for _, holder := range h.slots {
+		if holder != 0 {
+			all = append(all, replica{h.version, holder})
 		}
 	}
+	return append(all, m.others[id]...)
 }
 
-func (m *Map) remove(id uint64, holder slot) {
-	h := m.blocks[id]
-	slots := m.slots(id, &h)
-	if i := slices.Index(slots, holder); i >= 0 {
-		m.store(id, h.stamp, h.length, slices.Delete(slots, i, i+1))
+func (m *Map) without(id uint64, holder slot) []replica {
+	return slices.DeleteFunc(m.replicas(id), func(r replica) bool { return r.holder == holder })
+}
+
+func (m *Map) remove(id uint64, holder slot) { m.store(id, m.without(id, holder)) }
+
+func (m *Map) store(id uint64, replicas []replica) {
+	delete(m.others, id)
+	if len(replicas) == 0 {
+		delete(m.blocks, id)
+		return
 	}
+	h, filled := holders{version: replicas[0].version}, 0
+	for _, r := range replicas {
+		if r.version == h.version && filled < len(h.slots) {
+			h.slots[filled] = r.holder
+			filled++
+		} else {
+			m.others[id] = append(m.others[id], r)
+		}
+	}
+	m.blocks[id] = h
 }
 
-// Locate returns the attached datanodes that hold exactly this version of a block.
-func (m *Map) Locate(block *fspb.Block) (nodes []*fspb.Datanode) {
+// Locate returns the attached datanodes that have all of a closed block. A truncated one has longer replicas.
+func (m *Map) Locate(block *fspb.Block) []*fspb.Datanode {
+	return m.locate(block.Id, func(v version) bool { return v.stamp == block.Stamp && v.length >= block.Length })
+}
+
+// LocateOpen returns those that have an open block, whose replicas take each new stamp before the namespace does.
+func (m *Map) LocateOpen(block *fspb.Block) []*fspb.Datanode {
+	return m.locate(block.Id, func(v version) bool { return v.stamp >= block.Stamp && (v.length == 0 || v.length >= block.Length) })
+}
+
+func (m *Map) locate(id uint64, current func(version) bool) (nodes []*fspb.Datanode) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	h := m.blocks[block.Id]
-	if h.stamp != block.Stamp || h.length != block.Length {
-		return nil
-	}
-	for _, holder := range m.slots(block.Id, &h) {
-		if node := m.sessions[holder-1].node; node.Attached {
+	for _, r := range m.replicas(id) {
+		if node := m.sessions[r.holder-1].node; node.Attached && current(r.version) {
 			nodes = append(nodes, node.Datanode)
 		}
 	}
@@ -184,6 +192,19 @@ func (m *Map) Nodes() []Node {
 	return nodes
 }
 
+// Space sums the disks of the attached datanodes.
+func (m *Map) Space() *fspb.Space {
+	total := new(fspb.Space)
+	for _, node := range m.Nodes() {
+		if node.Attached {
+			total.Capacity += node.Space.GetCapacity()
+			total.Used += node.Space.GetUsed()
+			total.Free += node.Space.GetFree()
+		}
+	}
+	return total
+}
+
 // IDs lists every block that has a replica.
 func (m *Map) IDs() []uint64 {
 	m.mu.Lock()
@@ -199,9 +220,8 @@ func (m *Map) OrderDelete(cluster string, term uint64, ids []uint64) {
 	defer m.mu.RUnlock()
 	doomed := map[slot][]*fspb.Block{}
 	for _, id := range ids {
-		h := m.blocks[id]
-		for _, holder := range m.slots(id, &h) {
-			doomed[holder] = append(doomed[holder], &fspb.Block{Id: id, Stamp: h.stamp})
+		for _, r := range m.replicas(id) {
+			doomed[r.holder] = append(doomed[r.holder], &fspb.Block{Id: id, Stamp: r.stamp})
 		}
 	}
 	for holder, replicas := range doomed {

@@ -78,8 +78,8 @@ func TestOnlyCurrentReplicasOnAttachedNodesAreOfferedOrDeleted(t *testing.T) {
 		}
 	}
 	sessions[3].Detach()
-	if got := fmt.Sprint(ids(m.Locate(old)), ids(m.Locate(current))); got != "[] [1]" {
-		t.Errorf("the old and the current version are on %s", got)
+	if got := fmt.Sprint(ids(m.Locate(current)), ids(m.LocateOpen(current))); got != "[1] [1]" {
+		t.Errorf("the current version, closed and open, is on %s", got)
 	}
 	m.OrderDelete("cluster", 7, []uint64{1, 2})
 	orders := sessions[1].Orders.Drain()
@@ -90,8 +90,8 @@ func TestOnlyCurrentReplicasOnAttachedNodesAreOfferedOrDeleted(t *testing.T) {
 
 func TestPlacementPassesOverUnfitNodesAndSaysWhy(t *testing.T) {
 	nodes := []Node{
-		{datanode(1), false, true, 512}, {datanode(2), true, false, 512}, {datanode(3), true, true, 511}, {datanode(4), true, true, 512},
-		{datanode(5), true, true, 512}, {datanode(6), true, true, 512},
+		{datanode(1), false, true, &fspb.Space{Free: 512}}, {datanode(2), true, false, &fspb.Space{Free: 512}}, {datanode(3), true, true, &fspb.Space{Free: 511}}, {datanode(4), true, true, &fspb.Space{Free: 512}},
+		{datanode(5), true, true, &fspb.Space{Free: 512}}, {datanode(6), true, true, &fspb.Space{Free: 512}},
 	}
 	need := Need{Replicas: 3, BlockSize: 512, ClientHost: "127.0.0.6", Excluded: map[string]string{"4": "refused"}}
 	for range 20 {

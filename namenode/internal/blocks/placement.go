@@ -50,8 +50,8 @@ func (need Need) objection(node Node) string {
 		return "failed this writer (" + why + ")"
 	case !node.Listed:
 		return "is still starting"
-	case node.FreeBytes < need.BlockSize:
-		return fmt.Sprintf("has %d bytes free, and a block may need %d", node.FreeBytes, need.BlockSize)
+	case node.Space.GetFree() < need.BlockSize:
+		return fmt.Sprintf("has %d bytes free, and a block may need %d", node.Space.GetFree(), need.BlockSize)
 	}
 	return ""
 }

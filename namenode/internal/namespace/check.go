@@ -8,12 +8,14 @@ import (
 	"github.com/gdfs/gdfs/proto/fspb"
 )
 
-// The limits, as in Hadoop.
+// The limits. Those on paths and replication are Hadoop's.
 const (
 	maxName        = 255
 	maxPath        = 8000
 	maxDepth       = 1000
 	maxReplication = 512
+	maxBlockSize   = 1 << 40
+	maxSources     = 1000 // of one concat
 	modeBits       = 0o1777
 	sticky         = 0o1000
 	chunkSize      = 512
@@ -58,7 +60,18 @@ func Check(command *fspb.Command) error {
 	case *fspb.Command_Delete:
 		return checkPath(c.Delete.Path)
 	case *fspb.Command_SetAttributes:
-		return cmp.Or(checkPath(c.SetAttributes.Path), checkMode(c.SetAttributes.GetMode()))
+		return cmp.Or(checkPath(c.SetAttributes.Path), checkAttributes(c.SetAttributes))
+	case *fspb.Command_Append:
+		return checkPath(c.Append.Path)
+	case *fspb.Command_Recover:
+		return checkPath(c.Recover.Path)
+	case *fspb.Command_Truncate:
+		if c.Truncate.Length < 0 {
+			return fault.Invalid.Errorf("Cannot truncate to a negative file size: %d.", c.Truncate.Length)
+		}
+		return checkPath(c.Truncate.Path)
+	case *fspb.Command_Concat:
+		return checkConcat(c.Concat)
 	}
 	return nil
 }
@@ -76,11 +89,38 @@ func checkMode(mode uint32) error {
 }
 
 func checkLayout(r *fspb.CreateRequest) error {
-	if r.Replication < 1 || r.Replication > maxReplication {
-		return fault.Invalid.Errorf("replication must be from 1 to %d, not %d", maxReplication, r.Replication)
+	if r.BlockSize <= 0 || r.BlockSize > maxBlockSize || r.BlockSize%chunkSize != 0 {
+		return fault.Invalid.Errorf("the block size must be a multiple of %d from that to %d, not %d", chunkSize, maxBlockSize, r.BlockSize)
 	}
-	if r.BlockSize <= 0 || r.BlockSize%chunkSize != 0 {
-		return fault.Invalid.Errorf("the block size must be a positive multiple of %d, not %d", chunkSize, r.BlockSize)
+	return checkReplication(r.Replication)
+}
+
+func checkReplication(n uint32) error {
+	if n < 1 || n > maxReplication {
+		return fault.Invalid.Errorf("replication must be from 1 to %d, not %d", maxReplication, n)
 	}
 	return nil
+}
+
+func checkAttributes(r *fspb.SetAttributesRequest) error {
+	switch {
+	case len(r.Owner) > maxName || len(r.Group) > maxName:
+		return fault.Invalid.Errorf("the name of an owner or a group may have %d bytes", maxName)
+	case r.NameQuota != nil && *r.NameQuota == 0:
+		return fault.Invalid.Errorf("a name quota must be at least 1, since the directory itself counts")
+	case r.Replication != nil:
+		return cmp.Or(checkReplication(*r.Replication), checkMode(r.GetMode()))
+	}
+	return checkMode(r.GetMode())
+}
+
+func checkConcat(r *fspb.ConcatRequest) error {
+	if len(r.Sources) == 0 || len(r.Sources) > maxSources {
+		return fault.Invalid.Errorf("concat takes from 1 to %d sources, not %d", maxSources, len(r.Sources))
+	}
+	err := checkPath(r.Target)
+	for _, source := range r.Sources {
+		err = cmp.Or(err, checkPath(source))
+	}
+	return err
 }

@@ -32,6 +32,7 @@ func (t Tree) delete(r *fspb.DeleteRequest) error {
 
 // discard makes garbage of an inode that no entry points to.
 func (t Tree) discard(n *inode) {
+	t.credit(t.above(n), t.usage(n))
 	n.Parent = 0
 	t.save(n)
 	t.tx.Put(key(garbagePrefix, n.id), nil)
@@ -66,6 +67,9 @@ func (t Tree) freeGarbage(result *fspb.Result) {
 		if n.Writer != nil {
 			t.release(n, result)
 		}
+		if n.Directory {
+			t.tx.Delete(key(usagePrefix, n.id))
+		}
 		t.tx.Delete(key(inodePrefix, n.id))
 		t.tx.Delete(key(garbagePrefix, n.id))
 		if budget -= 1 + len(parts); budget == 0 {
@@ -75,6 +79,8 @@ func (t Tree) freeGarbage(result *fspb.Result) {
 }
 
 func (t Tree) freeBlock(id uint64, result *fspb.Result) {
-	t.tx.Delete(key(blockPrefix, id))
-	result.Freed = append(result.Freed, id)
+	if t.tx.Get(key(blockPrefix, id)) != nil { // an open block that was closed before is reached twice
+		t.tx.Delete(key(blockPrefix, id))
+		result.Freed = append(result.Freed, id)
+	}
 }

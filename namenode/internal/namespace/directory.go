@@ -8,12 +8,7 @@ import (
 )
 
 func (t Tree) mkdir(r *fspb.MkdirRequest, result *fspb.Result) error {
-	at, err := t.walk(r.Path, func(missing spot) (*inode, error) {
-		if !r.Parents {
-			return nil, fault.NotExist
-		}
-		return t.makeDirectory(missing, r.Mode|0o300) // the owner must be able to go on
-	})
+	at, err := t.resolveMaking(r.Path, r.Parents, func(spot) uint32 { return r.Mode })
 	switch {
 	case err != nil:
 	case at.node == nil:
@@ -27,6 +22,16 @@ func (t Tree) mkdir(r *fspb.MkdirRequest, result *fspb.Result) error {
 	return err
 }
 
+// resolveMaking is resolve, but with parents set it creates the directories that are missing on the way.
+func (t Tree) resolveMaking(path string, parents bool, mode func(spot) uint32) (spot, error) {
+	if !parents {
+		return t.resolve(path)
+	}
+	return t.walk(path, func(missing spot) (*inode, error) {
+		return t.makeDirectory(missing, mode(missing)|0o300) // the owner must be able to go on
+	})
+}
+
 func (t Tree) makeDirectory(at spot, mode uint32) (*inode, error) {
 	if err := t.require(at.dir, write); err != nil {
 		return nil, err
@@ -34,7 +39,7 @@ func (t Tree) makeDirectory(at spot, mode uint32) (*inode, error) {
 	dir := t.newInode(at.dir, at.name, mode)
 	dir.Directory = true
 	t.link(at.dir, at.name, dir)
-	return dir, nil
+	return dir, t.charge(t.lineage(at.dir), t.usage(dir))
 }
 
 func (t Tree) rename(r *fspb.RenameRequest) error {
@@ -61,7 +66,7 @@ func (t Tree) rename(r *fspb.RenameRequest) error {
 	}
 	t.unlink(from.dir, from.node)
 	t.link(to.dir, to.name, from.node)
-	return nil
+	return t.move(t.usage(from.node), from.dir, to.dir)
 }
 
 // mayTake says whether the caller may give a name to a file or to a directory, in place of whatever has it now.
@@ -87,26 +92,4 @@ func (t Tree) vacate(at spot, directory bool) error {
 		t.discard(at.node)
 	}
 	return err
-}
-
-func (t Tree) setAttributes(r *fspb.SetAttributesRequest) error {
-	at, err := t.find(r.Path)
-	if err != nil {
-		return err
-	}
-	n := at.node
-	if r.Mode != nil {
-		if !t.owns(n) {
-			return fault.Permission.Errorf("Permission denied. user=%s is not the owner of inode=%s", t.caller.GetUser(), r.Path)
-		}
-		n.Mode = *r.Mode
-	}
-	if r.ModifiedMs != nil {
-		if err := t.require(n, write); err != nil && !t.owns(n) {
-			return err
-		}
-		n.ModifiedMs = *r.ModifiedMs
-	}
-	t.save(n)
-	return nil
 }

@@ -42,11 +42,11 @@ func (t Tree) nextInodeID() uint64 {
 	return c.LastInode
 }
 
-func (t Tree) nextBlock() *fspb.Block {
+func (t Tree) nextStamp() uint64 {
 	c := t.counters()
 	c.LastSequence++
 	t.tx.Store(countersKey, c)
-	return &fspb.Block{Id: c.LastSequence << blockIDShift, Stamp: c.LastSequence}
+	return c.LastSequence
 }
 
 // Freed reports whether this namespace once had the block and has let go of it. That can never change back.

@@ -7,7 +7,8 @@
 //	e parent name      the child's inode id, and 1 if it is a directory or else 0
 //	f inode offset     the id of the file's block that starts there
 //	b block            BlockRecord
-//	l inode            the client that has the file open
+//	u inode            Usage of the directory's tree, less the directory itself
+//	l inode            the client that has the file open, or nothing if it waits to be recovered
 //	g inode            nothing: the inode is deleted, and waits to be freed
 //	t last             first: a range of the sequence that an earlier term issued
 //
@@ -27,6 +28,7 @@ const (
 	entryPrefix   = "e"
 	extentPrefix  = "f"
 	blockPrefix   = "b"
+	usagePrefix   = "u"
 	leasePrefix   = "l"
 	garbagePrefix = "g"
 	termPrefix    = "t"
@@ -71,7 +73,23 @@ func Apply(tx *replicated.Tx, encoded []byte) ([]byte, error) {
 	case *fspb.Command_Complete:
 		err = t.complete(c.Complete, result)
 	case *fspb.Command_Abandon:
-		t.abandon(c.Abandon, result)
+		err = t.abandon(c.Abandon, result)
+	case *fspb.Command_Append:
+		err = t.append(c.Append, result)
+	case *fspb.Command_UpdateBlock:
+		err = t.updateBlock(c.UpdateBlock, result)
+	case *fspb.Command_NewStamp:
+		err = t.newStamp(c.NewStamp, result)
+	case *fspb.Command_Recover:
+		err = t.revoke(c.Recover, result)
+	case *fspb.Command_BeginRecovery:
+		t.beginRecovery(c.BeginRecovery, result)
+	case *fspb.Command_EndRecovery:
+		err = t.endRecovery(c.EndRecovery, result)
+	case *fspb.Command_Truncate:
+		err = t.truncate(c.Truncate, result)
+	case *fspb.Command_Concat:
+		err = t.concat(c.Concat)
 	case *fspb.Command_Rename:
 		err = t.rename(c.Rename)
 	case *fspb.Command_Delete:

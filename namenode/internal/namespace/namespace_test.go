@@ -85,7 +85,7 @@ func (m machine) freeGarbage() (freed []uint64, more bool) {
 }
 
 func create(name string, replace, unlisted bool) *fspb.Command {
-	return &fspb.Command{Change: &fspb.Command_Create{Create: &fspb.CreateRequest{Path: name, Replace: replace, Unlisted: unlisted, Replication: 1, BlockSize: 512}}}
+	return &fspb.Command{Change: &fspb.Command_Create{Create: &fspb.CreateRequest{Path: name, Replace: replace, Unlisted: unlisted, Replication: 1, BlockSize: 512, FirstBlock: true}}}
 }
 
 func remove(name string, recursive bool) *fspb.Command {
@@ -100,14 +100,21 @@ func addBlock(opened *fspb.Result) *fspb.Command {
 	return &fspb.Command{Change: &fspb.Command_AddBlock{AddBlock: &fspb.AddBlockRequest{File: opened.Status.Id, Previous: filled(opened)}}}
 }
 
-// contents lists the namespace as a model.
+// contents lists the namespace as a model, and checks each directory's sums.
 func (m machine) contents() model {
 	found := model{"/": directory}
 	var walk func(Tree, string)
 	walk = func(tree Tree, dir string) {
 		entries, _, err := tree.List(dir, "")
 		m.must(err)
+		sum := usage{directories: 1}
+		defer func() {
+			if at, _ := tree.find(dir); tree.usage(at.node) != sum {
+				m.Fatalf("%s says that it holds %+v, and its entries %+v", dir, tree.usage(at.node), sum)
+			}
+		}()
 		for _, entry := range entries {
+			sum = sum.minus(usage{}.minus(tree.usage(tree.inode(entry.Id))))
 			name := path.Join(dir, entry.Name)
 			if found[name] = entry.Id; entry.Directory {
 				found[name] = directory
@@ -130,7 +137,7 @@ func (m machine) wantOnlyTheRoot() (freed []uint64) {
 	}
 	m.read(func(tree Tree) {
 		for k := range tree.tx.Scan("", "") {
-			if k != countersKey && k != key(inodePrefix, rootID) && !strings.HasPrefix(k, termPrefix) {
+			if k != countersKey && k != key(inodePrefix, rootID) && k != key(usagePrefix, rootID) && !strings.HasPrefix(k, termPrefix) {
 				m.Errorf("the key %q is left over", k)
 			}
 		}

@@ -1,6 +1,7 @@
 package namespace
 
 import (
+	"fmt"
 	"io/fs"
 	"slices"
 
@@ -33,12 +34,19 @@ func (t Tree) require(n *inode, wanted access) error {
 	if granted&wanted == wanted {
 		return nil
 	}
-	mode := fs.FileMode(n.Mode).Perm()
+	return fault.Permission.Errorf("Permission denied: user=%s, access=%v, inode=%s", t.caller.GetUser(), wanted, t.describe(n))
+}
+
+// describe puts an inode as Hadoop's refusals do.
+func (t Tree) describe(n *inode) string {
+	mode := []byte(fs.FileMode(n.Mode).Perm().String())
 	if n.Directory {
-		mode |= fs.ModeDir
+		mode[0] = 'd'
 	}
-	return fault.Permission.Errorf(`Permission denied: user=%s, access=%v, inode="%s":%s:%s:%v`,
-		t.caller.GetUser(), wanted, t.pathOf(n), n.Owner, n.Group, mode)
+	if n.Mode&sticky != 0 {
+		mode[9] = "Tt"[n.Mode&1]
+	}
+	return fmt.Sprintf(`"%s":%s:%s:%s`, t.pathOf(n), n.Owner, n.Group, mode)
 }
 
 func (t Tree) owns(n *inode) bool { return t.caller.GetSuperuser() || t.caller.GetUser() == n.Owner }
@@ -52,8 +60,7 @@ func (t Tree) mayUnlink(at spot) error {
 		return err
 	}
 	if at.dir.Mode&sticky != 0 && !t.owns(at.dir) && !t.owns(at.node) {
-		return fault.Permission.Errorf(`Permission denied by sticky bit: user=%s, path="%s":%s, parent="%s":%s`,
-			t.caller.GetUser(), t.pathOf(at.node), at.node.Owner, t.pathOf(at.dir), at.dir.Owner)
+		return fault.Permission.Errorf("Permission denied by sticky bit: user=%s, path=%s, parent=%s", t.caller.GetUser(), t.describe(at.node), t.describe(at.dir))
 	}
 	return nil
 }

@@ -1,6 +1,8 @@
 package namespace
 
 import (
+	"iter"
+
 	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/proto/fspb"
 )
@@ -40,7 +42,7 @@ func (t Tree) List(path, after string) (entries []*fspb.FileStatus, more bool, e
 	return entries, false, nil
 }
 
-// Blocks describes what a request names, with a page of its closed blocks, from the one that holds the offset.
+// Blocks describes what a request names, with a page of its blocks, from the one that holds the offset.
 func (t Tree) Blocks(r *fspb.LocateRequest) (status *fspb.FileStatus, blocks []*fspb.LocatedBlock, more bool, err error) {
 	file, err := t.findByPathOrID(r.Path, r.File)
 	if err != nil {
@@ -49,17 +51,46 @@ func (t Tree) Blocks(r *fspb.LocateRequest) (status *fspb.FileStatus, blocks []*
 	if err := t.require(file, read); err != nil {
 		return nil, nil, false, err
 	}
-	earliest := max(0, max(0, r.Offset)-file.BlockSize) // no block is longer than the block size
-	for start, id := range t.tx.Scan(key(extentPrefix, file.id), string(encodeID(uint64(earliest)))) {
+	open := t.openBlockOf(file)
+	for block := range t.blocksFrom(file, r.Offset) {
 		if len(blocks) == pageSize {
 			return file.status(), blocks, true, nil
 		}
-		offset, record := int64(decodeID(start)), t.block(decodeID(id))
-		if offset+record.Length > r.Offset {
-			blocks = append(blocks, &fspb.LocatedBlock{Offset: offset, Block: &fspb.Block{Id: decodeID(id), Stamp: record.Stamp, Length: record.Length}})
+		if block.Block.Id != open.GetBlock().GetId() {
+			blocks = append(blocks, block)
 		}
 	}
+	if open != nil {
+		blocks = append(blocks, open)
+	}
 	return file.status(), blocks, false, nil
+}
+
+// blocksFrom yields a file's blocks that have a recorded length, from the one that holds offset.
+func (t Tree) blocksFrom(file *inode, offset int64) iter.Seq[*fspb.LocatedBlock] {
+	earliest := max(0, max(0, offset)-file.BlockSize) // no block is longer than the block size
+	return func(yield func(*fspb.LocatedBlock) bool) {
+		for start, id := range t.tx.Scan(key(extentPrefix, file.id), string(encodeID(uint64(earliest)))) {
+			record := t.block(decodeID(id))
+			block := &fspb.LocatedBlock{Offset: int64(decodeID(start)), Block: &fspb.Block{Id: decodeID(id), Stamp: record.Stamp, Length: record.Length}}
+			if block.Offset+record.Length > offset && !yield(block) {
+				return
+			}
+		}
+	}
+}
+
+// openBlockOf returns nil if the file has none.
+func (t Tree) openBlockOf(file *inode) *fspb.LocatedBlock {
+	id := file.Writer.GetBlock()
+	if id == 0 {
+		return nil
+	}
+	record := t.block(id)
+	return &fspb.LocatedBlock{
+		Offset: file.Length - record.Length, Block: &fspb.Block{Id: id, Stamp: record.Stamp, Length: record.Length},
+		Open: true, Flushed: file.Writer.Flushed,
+	}
 }
 
 func (t Tree) findByPathOrID(path string, id uint64) (*inode, error) {
@@ -85,7 +116,7 @@ func (t Tree) block(id uint64) *fspb.BlockRecord {
 	return record
 }
 
-// OpenFiles returns the files that each client has open.
+// OpenFiles returns the files that each client has open, and under "" those that wait to be recovered.
 func (t Tree) OpenFiles() map[string][]uint64 {
 	open := map[string][]uint64{}
 	for file, client := range t.tx.Scan(leasePrefix, "") {

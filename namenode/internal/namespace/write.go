@@ -7,10 +7,10 @@ import (
 	"github.com/gdfs/gdfs/proto/fspb"
 )
 
-// create opens a new file with its first block. An unlisted one has no name until it is completed,
-// but is refused now if it could not have that name now.
+// create opens a new file. An unlisted one has no name until it is completed, but is refused now if it could not
+// have that name now, and counts against the quotas.
 func (t Tree) create(r *fspb.CreateRequest, result *fspb.Result) error {
-	at, err := t.resolve(r.Path)
+	at, err := t.resolveMaking(r.Path, r.Parents, func(missing spot) uint32 { return missing.dir.Mode &^ sticky })
 	if err != nil {
 		return err
 	}
@@ -19,14 +19,23 @@ func (t Tree) create(r *fspb.CreateRequest, result *fspb.Result) error {
 	}
 	file := t.newInode(at.dir, at.name, r.Mode)
 	file.Replication, file.BlockSize, file.AccessedMs = r.Replication, r.BlockSize, t.tx.Now()
-	file.Writer = &fspb.Writer{Client: t.caller.GetClient(), Unlisted: r.Unlisted, Replace: r.Replace}
-	t.tx.Put(key(leasePrefix, file.id), []byte(file.Writer.Client))
-	t.openBlock(file, result)
-	if r.Unlisted {
-		t.save(file)
-		return nil
+	t.lease(file, &fspb.Writer{Client: t.caller.GetClient(), Unlisted: r.Unlisted, Replace: r.Replace})
+	if !r.Unlisted {
+		if err := t.publish(at, file); err != nil {
+			return err
+		}
 	}
-	return t.publish(at, file)
+	dirs := t.lineage(at.dir)
+	if r.FirstBlock && t.admit(dirs, usage{space: file.BlockSize * int64(file.Replication)}) == nil {
+		t.openBlock(file)
+	}
+	t.save(file)
+	t.answer(file, result)
+	return t.charge(dirs, t.usage(file))
+}
+
+func (t Tree) answer(file *inode, result *fspb.Result) {
+	result.Status, result.Added = file.status(), t.openBlockOf(file)
 }
 
 func (t Tree) mayCreate(at spot, replace bool) error {
@@ -44,69 +53,9 @@ func (t Tree) publish(at spot, file *inode) error {
 	return nil
 }
 
-func (t Tree) openBlock(file *inode, result *fspb.Result) {
-	block := t.nextBlock()
-	t.tx.Store(key(blockPrefix, block.Id), &fspb.BlockRecord{File: file.id, Stamp: block.Stamp})
-	file.Writer.Block = block.Id
-	result.Status, result.Added = file.status(), &fspb.LocatedBlock{Block: block, Offset: file.Length}
-}
-
-// closeBlock finds a file that the caller has open, and settles its open block. It returns the file's lineage.
-func (t Tree) closeBlock(id uint64, written *fspb.Block, result *fspb.Result) ([]*inode, error) {
-	line := t.lineage(t.inode(id))
-	if line == nil {
-		return nil, fault.LeaseLost.Errorf("the file is gone: it or its directory was deleted or replaced while it was being written, or its writer was silent for too long")
-	}
-	file := line[0]
-	if file.Writer == nil || file.Writer.Client != t.caller.GetClient() {
-		return nil, fault.LeaseLost.Errorf("the file has been closed, because its writer was silent for too long")
-	}
-	record := t.block(file.Writer.Block)
-	switch length := written.GetLength(); {
-	case written.GetId() != file.Writer.Block || written.GetStamp() != record.Stamp:
-		return nil, fault.Invalid.Errorf("block %d is not the file's open block", written.GetId())
-	case length < 0 || length > file.BlockSize:
-		return nil, fault.Invalid.Errorf("a block of this file cannot have %d bytes", length)
-	case length == 0:
-		t.freeBlock(written.Id, result)
-	default:
-		record.Length = length
-		t.tx.Store(key(blockPrefix, written.Id), record)
-		t.tx.Put(key(key(extentPrefix, id), uint64(file.Length)), encodeID(written.Id))
-		file.Length += length
-	}
-	file.Writer.Block = 0
-	return line, nil
-}
-
-func (t Tree) addBlock(r *fspb.AddBlockRequest, result *fspb.Result) error {
-	line, err := t.closeBlock(r.File, r.Previous.GetBlock(), result)
-	if err != nil {
-		return err
-	}
-	t.openBlock(line[0], result)
-	t.save(line[0])
-	return nil
-}
-
-func (t Tree) complete(r *fspb.CompleteRequest, result *fspb.Result) error {
-	line, err := t.closeBlock(r.File, r.Last.GetBlock(), result)
-	if err != nil {
-		return err
-	}
-	file, dir, writer := line[0], line[1], line[0].Writer
-	t.release(file, result)
-	file.ModifiedMs = cmp.Or(r.ModifiedMs, t.tx.Now())
-	result.Status = file.status()
-	if !writer.Unlisted {
-		t.save(file)
-		return nil
-	}
-	at := spot{dir, file.Name, t.child(dir, file.Name)}
-	if err := t.mayCreate(at, writer.Replace); err != nil {
-		return err
-	}
-	return t.publish(at, file)
+func (t Tree) lease(file *inode, writer *fspb.Writer) {
+	file.Writer = writer
+	t.tx.Put(key(leasePrefix, file.id), []byte(writer.Client))
 }
 
 // release ends a file's lease, and drops any block that is still open.
@@ -118,17 +67,163 @@ func (t Tree) release(file *inode, result *fspb.Result) {
 	t.tx.Delete(key(leasePrefix, file.id))
 }
 
-// abandon does nothing unless the caller has the file open.
-func (t Tree) abandon(r *fspb.AbandonRequest, result *fspb.Result) {
-	file := t.inode(r.File)
-	if file == nil || file.Writer == nil || file.Writer.Client != t.caller.GetClient() {
-		return
+// findClosed returns a file that the caller may change, and that nobody is writing.
+func (t Tree) findClosed(path string) (spot, error) {
+	at, err := t.find(path)
+	switch {
+	case err != nil:
+		return at, err
+	case at.node.Directory:
+		return at, fault.IsDirectory
+	case at.node.Writer != nil:
+		err = fault.Busy.Errorf("%s is being written; if its writer has gone, it is closed within a minute", path)
 	}
-	unlisted := file.Writer.Unlisted
-	t.release(file, result)
-	if unlisted {
-		t.discard(file)
-	} else {
-		t.save(file)
+	return at, cmp.Or(t.require(at.node, write), err)
+}
+
+func (t Tree) append(r *fspb.AppendRequest, result *fspb.Result) error {
+	at, err := t.findClosed(r.Path)
+	if err != nil {
+		return err
 	}
+	file := at.node
+	defer t.answer(file, result)
+	return t.update(file, func() error {
+		t.lease(file, &fspb.Writer{Client: t.caller.GetClient()})
+		for last := range t.blocksFrom(file, file.Length-1) {
+			if !r.NewBlock && last.Block.Length < file.BlockSize && !t.block(last.Block.Id).Truncated {
+				file.Writer.Block = last.Block.Id
+			}
+		}
+		return nil
+	})
+}
+
+// held returns a file that the caller has open.
+func (t Tree) held(id uint64) (*inode, error) {
+	line := t.lineage(t.inode(id))
+	if line == nil {
+		return nil, fault.LeaseLost.Errorf("the file is gone: it or its directory was deleted or replaced while it was being written, " +
+			"or its writer was silent for too long")
+	}
+	if writer := line[0].Writer; writer == nil || writer.Client != t.caller.GetClient() {
+		return nil, fault.LeaseLost.Errorf("the file has been closed: its writer was silent for too long, or another client has recovered it")
+	}
+	return line[0], nil
+}
+
+func (t Tree) openBlock(file *inode) {
+	stamp := t.nextStamp()
+	file.Writer.Block = stamp << blockIDShift
+	t.tx.Store(key(blockPrefix, file.Writer.Block), &fspb.BlockRecord{File: file.id, Stamp: stamp})
+}
+
+// closeBlock gives the open block, if there is one, its length.
+func (t Tree) closeBlock(file *inode, written *fspb.Block, result *fspb.Result) error {
+	open := t.openBlockOf(file)
+	switch length := written.GetLength(); {
+	case open == nil:
+		return nil
+	case written.GetId() != open.Block.Id || written.GetStamp() != open.Block.Stamp:
+		return fault.Invalid.Errorf("block %d with stamp %d is not the file's open block", written.GetId(), written.GetStamp())
+	case length < open.Block.Length || length > file.BlockSize:
+		return fault.Invalid.Errorf("the file's open block cannot have %d bytes", length)
+	case length == 0:
+		t.freeBlock(written.Id, result)
+	default:
+		t.tx.Store(key(blockPrefix, written.Id), &fspb.BlockRecord{File: file.id, Stamp: written.Stamp, Length: length})
+		t.tx.Put(extentKey(file, open.Offset), encodeID(written.Id))
+		file.Length = open.Offset + length
+	}
+	file.Writer.Block, file.Writer.Flushed = 0, false
+	return nil
+}
+
+func extentKey(file *inode, offset int64) string {
+	return key(key(extentPrefix, file.id), uint64(offset))
+}
+
+func (t Tree) addBlock(r *fspb.AddBlockRequest, result *fspb.Result) error {
+	file, err := t.held(r.File)
+	if err != nil {
+		return err
+	}
+	defer t.answer(file, result)
+	return t.update(file, func() error {
+		if err := t.closeBlock(file, r.Previous.GetBlock(), result); err != nil {
+			return err
+		}
+		t.openBlock(file)
+		return nil
+	})
+}
+
+func (t Tree) updateBlock(r *fspb.UpdateBlockRequest, result *fspb.Result) error {
+	file, err := t.held(cmp.Or(r.File, t.block(r.Block).File))
+	if err != nil {
+		return err
+	}
+	open := t.openBlockOf(file).GetBlock()
+	switch {
+	case open == nil && r.Block == 0:
+		return nil
+	case open == nil || r.Block != 0 && r.Block != open.Id:
+		return fault.Invalid.Errorf("block %d is not the file's open block", r.Block)
+	case r.Stamp != 0 && (r.Stamp < open.Stamp || r.Stamp > t.counters().LastSequence):
+		return fault.Invalid.Errorf("stamp %d is not a new one", r.Stamp)
+	}
+	return t.update(file, func() error {
+		if r.Drop {
+			return t.closeBlock(file, open, result)
+		}
+		t.restamp(open.Id, cmp.Or(r.Stamp, open.Stamp))
+		file.Writer.Flushed = file.Writer.Flushed || r.Flushed
+		return nil
+	})
+}
+
+func (t Tree) newStamp(r *fspb.NewStampRequest, result *fspb.Result) error {
+	file, err := t.held(t.block(r.Block).File)
+	if err == nil && file.Writer.Block != r.Block {
+		err = fault.Invalid.Errorf("block %d is not the file's open block", r.Block)
+	}
+	if err == nil {
+		result.Stamp = t.nextStamp()
+	}
+	return err
+}
+
+func (t Tree) restamp(block, stamp uint64) {
+	record := t.block(block)
+	record.Stamp = stamp
+	t.tx.Store(key(blockPrefix, block), record)
+}
+
+func (t Tree) complete(r *fspb.CompleteRequest, result *fspb.Result) error {
+	file, err := t.held(r.File)
+	if err != nil {
+		return err
+	}
+	writer := file.Writer
+	if err := t.close(file, r.Last.GetBlock(), *cmp.Or(r.ModifiedMs, new(t.tx.Now())), result); err != nil || !writer.Unlisted {
+		return err
+	}
+	dir := t.inode(file.Parent)
+	at := spot{dir, file.Name, t.child(dir, file.Name)}
+	if err := t.mayCreate(at, writer.Replace); err != nil {
+		return err
+	}
+	return t.publish(at, file)
+}
+
+func (t Tree) close(file *inode, last *fspb.Block, modified int64, result *fspb.Result) error {
+	defer t.answer(file, result)
+	return t.update(file, func() error {
+		if err := t.closeBlock(file, last, result); err != nil {
+			return err
+		}
+		t.release(file, result)
+		file.ModifiedMs = modified
+		return nil
+	})
 }

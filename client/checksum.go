@@ -1,0 +1,64 @@
+package client
+
+import (
+	"cmp"
+	"crypto/md5"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/bits"
+
+	"github.com/gdfs/gdfs/proto/fspb"
+	"github.com/gdfs/gdfs/proto/hadooppb"
+)
+
+// Checksum is Hadoop's checksum of a file. Files with the same bytes have the same one if their blocks end at the same places.
+type Checksum struct {
+	Algorithm string // such as MD5-of-0MD5-of-512CRC32C
+	Bytes     []byte
+}
+
+// Checksum has the datanodes digest the checksums that they store, so it moves no data.
+func (f *File) Checksum() (Checksum, error) {
+	if err := f.checkReadable(); err != nil {
+		return Checksum{}, err
+	}
+	var digests []byte
+	var first *hadooppb.BlockChecksum
+	for offset := int64(0); offset < f.info.Size(); {
+		block, err := f.blockAt(offset, false)
+		var sum *hadooppb.BlockChecksum
+		if err == nil {
+			sum, err = f.blockChecksum(block)
+		}
+		if err != nil {
+			return Checksum{}, pathError("read", f.name, err)
+		}
+		digests, first, offset = append(digests, sum.Checksum...), cmp.Or(first, sum), offset+block.Block.Length
+	}
+	kind, chunksPerBlock := "CRC32", uint64(0)
+	if first.GetType() == hadooppb.ChecksumType_CHECKSUM_CRC32C {
+		kind = "CRC32C"
+	}
+	if len(digests) > md5.Size {
+		chunksPerBlock = first.GetChunks()
+	}
+	// Hadoop digests the whole of a buffer that starts at 32 bytes and doubles.
+	padded := make([]byte, 1<<bits.Len(uint(max(32, len(digests))-1)))
+	copy(padded, digests)
+	digest := md5.Sum(padded)
+	head := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(nil, first.GetChunkSize()), chunksPerBlock)
+	return Checksum{fmt.Sprintf("MD5-of-%dMD5-of-%d%s", chunksPerBlock, first.GetChunkSize(), kind), append(head, digest[:]...)}, nil
+}
+
+func (f *File) blockChecksum(block *fspb.LocatedBlock) (*hadooppb.BlockChecksum, error) {
+	failed := cursor{offset: block.Offset}
+	for _, node := range block.Locations {
+		sum, err := f.fsys.dialer.Checksum(f.fsys.ctx, node, block.Block)
+		if err == nil && len(sum.GetChecksum()) == md5.Size {
+			return sum, nil
+		}
+		failed.failures = append(failed.failures, replicaFailure{node, cmp.Or(err, errors.New("its answer is not an MD5"))})
+	}
+	return nil, failed.unreadable(block.Block)
+}

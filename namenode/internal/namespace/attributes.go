@@ -1,0 +1,63 @@
+package namespace
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/proto/fspb"
+)
+
+func (t Tree) setAttributes(r *fspb.SetAttributesRequest) error {
+	at, err := t.find(r.Path)
+	if err != nil {
+		return err
+	}
+	n := at.node
+	if err := t.maySet(r, n); err != nil {
+		return err
+	}
+	if r.NameQuota != nil || r.SpaceQuota != nil {
+		sums := t.sums(n)
+		setQuota(&sums.NameQuota, r.NameQuota)
+		setQuota(&sums.SpaceQuota, r.SpaceQuota)
+		t.tx.Store(key(usagePrefix, n.id), sums)
+	}
+	return t.update(n, func() error {
+		n.Owner, n.Group = cmp.Or(r.Owner, n.Owner), cmp.Or(r.Group, n.Group)
+		n.Mode, n.Replication = *cmp.Or(r.Mode, &n.Mode), *cmp.Or(r.Replication, &n.Replication)
+		n.ModifiedMs, n.AccessedMs = *cmp.Or(r.ModifiedMs, &n.ModifiedMs), *cmp.Or(r.AccessedMs, &n.AccessedMs)
+		return nil
+	})
+}
+
+func setQuota(quota **int64, wanted *int64) {
+	if wanted != nil {
+		if *quota = wanted; *wanted < 0 {
+			*quota = nil
+		}
+	}
+}
+
+func (t Tree) maySet(r *fspb.SetAttributesRequest, n *inode) error {
+	user, quota := t.caller.GetUser(), r.NameQuota != nil || r.SpaceQuota != nil
+	switch {
+	case r.Replication != nil && n.Directory:
+		return fault.IsDirectory
+	case quota && !n.Directory:
+		return fault.NotDirectory
+	case t.caller.GetSuperuser():
+		return nil
+	case quota:
+		return fault.Permission.Errorf("Access denied for user %s. Superuser privilege is required", user)
+	case (r.Mode != nil || r.Owner != "" || r.Group != "") && !t.owns(n):
+		return fault.Permission.Errorf("Permission denied. user=%s is not the owner of inode=%s", user, r.Path)
+	case r.Owner != "" && r.Owner != user:
+		return fault.Permission.Errorf("User %s is not a super user (non-super user cannot change owner).", r.Owner)
+	case r.Group != "" && r.Group != n.Group && !slices.Contains(t.caller.GetGroups(), r.Group):
+		return fault.Permission.Errorf("User %s does not belong to %s", user, r.Group)
+	case r.Replication != nil || !t.owns(n):
+		return t.require(n, write)
+	}
+	return nil
+}

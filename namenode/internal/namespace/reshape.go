@@ -1,0 +1,76 @@
+package namespace
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/proto/fspb"
+)
+
+// truncate involves no datanode. A block that is cut keeps its replicas, of which less is read.
+func (t Tree) truncate(r *fspb.TruncateRequest, result *fspb.Result) error {
+	at, err := t.findClosed(r.Path)
+	if err != nil {
+		return err
+	}
+	file := at.node
+	if r.Length > file.Length {
+		return fault.Invalid.Errorf("Cannot truncate to a larger file size. Current size: %d, truncate size: %d.", file.Length, r.Length)
+	}
+	defer t.answer(file, result)
+	return t.update(file, func() error {
+		for _, b := range slices.Collect(t.blocksFrom(file, r.Length)) {
+			if b.Offset >= r.Length {
+				t.tx.Delete(extentKey(file, b.Offset))
+				t.freeBlock(b.Block.Id, result)
+			} else {
+				t.tx.Store(key(blockPrefix, b.Block.Id), &fspb.BlockRecord{File: file.id, Stamp: b.Block.Stamp, Length: r.Length - b.Offset, Truncated: true})
+			}
+		}
+		file.Length, file.ModifiedMs = r.Length, t.tx.Now()
+		return nil
+	})
+}
+
+func (t Tree) concat(r *fspb.ConcatRequest) error {
+	to, err := t.findClosed(r.Target)
+	if err != nil {
+		return err
+	}
+	target := to.node
+	return t.update(target, func() error {
+		for _, path := range r.Sources {
+			from, err := t.findClosed(path)
+			if err == nil {
+				err = t.mayConcat(from, to)
+			}
+			if err != nil {
+				return err
+			}
+			for _, b := range slices.Collect(t.blocksFrom(from.node, 0)) {
+				record := t.block(b.Block.Id)
+				record.File = target.id
+				t.tx.Store(key(blockPrefix, b.Block.Id), record)
+				t.tx.Delete(extentKey(from.node, b.Offset))
+				t.tx.Put(extentKey(target, target.Length+b.Offset), encodeID(b.Block.Id))
+			}
+			target.Length, target.ModifiedMs = target.Length+from.node.Length, t.tx.Now()
+			t.unlink(from.dir, from.node)
+			t.discard(from.node)
+		}
+		return nil
+	})
+}
+
+func (t Tree) mayConcat(from, to spot) error {
+	switch {
+	case from.dir.id != to.dir.id:
+		return fault.Invalid.Errorf("%s is not in the same directory as the target", t.pathOf(from.node))
+	case from.node.id == to.node.id:
+		return fault.Invalid.Errorf("%s is the target", t.pathOf(from.node))
+	case from.node.BlockSize > to.node.BlockSize:
+		return fault.Invalid.Errorf("%s has a larger block size than the target", t.pathOf(from.node))
+	}
+	return cmp.Or(t.require(from.node, read), t.mayUnlink(from))
+}

@@ -1,0 +1,114 @@
+package namespace
+
+import (
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/proto/fspb"
+)
+
+// Every directory keeps the sums of its tree, at the price of one more record for each level in every change.
+// In return du, count, setting a quota, and moving or deleting a tree under one never walk the tree.
+
+type usage struct{ directories, files, bytes, space int64 }
+
+func (u usage) minus(o usage) usage {
+	return usage{u.directories - o.directories, u.files - o.files, u.bytes - o.bytes, u.space - o.space}
+}
+
+func (t Tree) sums(dir *inode) *fspb.Usage {
+	sums := new(fspb.Usage)
+	t.tx.Load(key(usagePrefix, dir.id), sums)
+	return sums
+}
+
+// usage returns what n counts for in the directories above it.
+func (t Tree) usage(n *inode) usage {
+	if n.Directory {
+		below := t.sums(n)
+		return usage{1 + below.Directories, below.Files, below.Bytes, below.Space}
+	}
+	reserved := n.Length
+	if open := t.openBlockOf(n); open != nil {
+		reserved = open.Offset + n.BlockSize
+	}
+	return usage{files: 1, bytes: n.Length, space: reserved * int64(n.Replication)}
+}
+
+// above returns the directories that count n, which are none once it has been deleted.
+func (t Tree) above(n *inode) []*inode { return t.lineage(t.inode(n.Parent)) }
+
+// admit returns an error if more would take one of dirs past a quota.
+func (t Tree) admit(dirs []*inode, more usage) error {
+	for _, dir := range dirs {
+		sums, names := t.sums(dir), more.directories+more.files
+		if total := 1 + sums.Directories + sums.Files + names; names > 0 && sums.NameQuota != nil && total > *sums.NameQuota {
+			return fault.NameQuota.Errorf("The NameSpace quota (directories and files) of directory %s is exceeded: quota=%d file count=%d",
+				t.pathOf(dir), *sums.NameQuota, total)
+		}
+		if total := sums.Space + more.space; more.space > 0 && sums.SpaceQuota != nil && total > *sums.SpaceQuota {
+			return fault.SpaceQuota.Errorf("The DiskSpace quota of %s is exceeded: quota = %d B but diskspace consumed = %d B "+
+				"(a block counts in full, with its replicas, while it is written)", t.pathOf(dir), *sums.SpaceQuota, total)
+		}
+	}
+	return nil
+}
+
+func (t Tree) charge(dirs []*inode, more usage) error {
+	if err := t.admit(dirs, more); err != nil {
+		return err
+	}
+	t.credit(dirs, usage{}.minus(more))
+	return nil
+}
+
+func (t Tree) credit(dirs []*inode, less usage) {
+	if less == (usage{}) {
+		return
+	}
+	for _, dir := range dirs {
+		sums := t.sums(dir)
+		sums.Directories, sums.Files = sums.Directories-less.directories, sums.Files-less.files
+		sums.Bytes, sums.Space = sums.Bytes-less.bytes, sums.Space-less.space
+		t.tx.Store(key(usagePrefix, dir.id), sums)
+	}
+}
+
+// move leaves alone the directories above both ends, which may be over their quotas already.
+func (t Tree) move(moved usage, from, to *inode) error {
+	if from.id == to.id {
+		return nil
+	}
+	losers, gainers := t.lineage(from), t.lineage(to)
+	for len(losers) > 0 && len(gainers) > 0 && losers[len(losers)-1].id == gainers[len(gainers)-1].id {
+		losers, gainers = losers[:len(losers)-1], gainers[:len(gainers)-1]
+	}
+	t.credit(losers, moved)
+	return t.charge(gainers, moved)
+}
+
+// update saves a file after change has altered it, and charges the difference.
+func (t Tree) update(file *inode, change func() error) error {
+	before := t.usage(file)
+	if err := change(); err != nil {
+		return err
+	}
+	t.save(file)
+	return t.charge(t.above(file), t.usage(file).minus(before))
+}
+
+// Summarize returns the sums of the tree at path.
+func (t Tree) Summarize(path string) (*fspb.Usage, error) {
+	at, err := t.find(path)
+	if err != nil {
+		return nil, err
+	}
+	summary := new(fspb.Usage)
+	if at.node.Directory {
+		summary, err = t.sums(at.node), t.require(at.node, read|execute)
+	}
+	u := t.usage(at.node)
+	summary.Directories, summary.Files, summary.Bytes, summary.Space = u.directories, u.files, u.bytes, u.space
+	if err != nil {
+		return nil, err
+	}
+	return summary, nil
+}

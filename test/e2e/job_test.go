@@ -12,28 +12,29 @@ import (
 	"testing"
 
 	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/test/realcluster"
 )
 
 // TestWordCountAsHadoopDoes runs each directory of testdata/wordcount: the job gets the options in args, and must
-// write expected and print counters. Those are what Hadoop 3.4.2 gave, except where a note says that it damages the data.
+// Write expected and print counters. Those are what Hadoop 3.4.2 gave, except where a note says that it damages the data.
 func TestWordCountAsHadoopDoes(t *testing.T) {
-	shared := newCluster(t, 1, 3)
-	cases, err := filepath.Glob(filepath.Join(moduleDir, "test/e2e/testdata/wordcount/*"))
+	shared := realcluster.New(t, 1, 3)
+	cases, err := filepath.Glob(filepath.Join(realcluster.ModuleDir, "test/e2e/testdata/wordcount/*"))
 	if err != nil || len(cases) == 0 {
 		t.Fatal("no cases", err)
 	}
 	for _, dir := range cases {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
-			c, name := shared.in(t), filepath.Base(dir)
+			c, name := shared.In(t), filepath.Base(dir)
 			read := func(file string) string {
 				text, _ := os.ReadFile(filepath.Join(dir, file)) // args may be missing
 				return string(text)
 			}
-			c.must(fmt.Sprintf("gdfs dfs -put '%s/in' /%s", dir, name))
-			log := c.begin(fmt.Sprintf("gyarn jar wordcount %s /%s /%[2]s.out", strings.TrimSpace(read("args")), name)).succeeds().err
-			c.equal(c.must(fmt.Sprintf("gdfs dfs -cat /%s.out/_SUCCESS '/%[1]s.out/part-r-*'", name)), read("expected"))
+			c.Must(fmt.Sprintf("gdfs dfs -put '%s/in' /%s", dir, name))
+			log := c.Begin(fmt.Sprintf("gyarn jar wordcount %s /%s /%[2]s.out", strings.TrimSpace(read("args")), name)).Succeeds().Err
+			c.Equal(c.Must(fmt.Sprintf("gdfs dfs -cat /%s.out/_SUCCESS '/%[1]s.out/part-r-*'", name)), read("expected"))
 			for line := range strings.Lines(read("counters")) {
-				c.matches(log, "\t"+line)
+				c.Matches(log, "\t"+line)
 			}
 		})
 	}
@@ -56,16 +57,16 @@ func prose(size, vocabulary int) (text []byte, counts string) {
 }
 
 // results returns the lines of all parts of an output, in order.
-func (c *cluster) results(output string) string {
+func results(c *realcluster.Cluster, output string) string {
 	c.Helper()
-	return c.must(fmt.Sprintf("gdfs dfs -cat '%s/part-r-*' | LC_ALL=C sort", output))
+	return c.Must(fmt.Sprintf("gdfs dfs -cat '%s/part-r-*' | LC_ALL=C sort", output))
 }
 
 func TestSettingsDoNotChangeTheAnswer(t *testing.T) {
-	c := newCluster(t, 1, 3)
+	c := realcluster.New(t, 1, 3)
 	text, want := prose(6<<20, 200_000)
-	c.write("text", text)
-	c.must("gdfs dfs -D dfs.blocksize=1m -put text /text")
+	c.Write("text", text)
+	c.Must("gdfs dfs -D dfs.blocksize=1m -put text /text")
 	for i, variant := range []struct {
 		program, settings string
 		check             func(log string) bool
@@ -84,81 +85,81 @@ func TestSettingsDoNotChangeTheAnswer(t *testing.T) {
 		}},
 	} {
 		output := fmt.Sprint("/out", i)
-		log := c.begin(fmt.Sprintf("gyarn jar %s -D %s /text %s", variant.program, cmp.Or(variant.settings, "nothing=set"), output)).succeeds().err
+		log := c.Begin(fmt.Sprintf("gyarn jar %s -D %s /text %s", variant.program, cmp.Or(variant.settings, "nothing=set"), output)).Succeeds().Err
 		if !variant.check(log) || counter(log, "Bytes Read") != len(text) || counter(log, "Bytes Written") != len(want) {
 			t.Errorf("with %q, the counters are off:\n%s", variant.settings, log)
 		}
-		c.equal(c.results(output), want)
+		c.Equal(results(c, output), want)
 	}
 }
 
 func TestTasksStayInsideTheirContainers(t *testing.T) {
 	const containerMB = 96
-	c := newCluster(t, 1, 1)
+	c := realcluster.New(t, 1, 1)
 	size := "4000000" // distinct words, which would take several containers to hold
-	if racing() {
+	if realcluster.Racing() {
 		size = "100000" // its shadow memory is no part of the product
 	}
-	c.must("seq " + size + " | sed 's/$/-is-one-of-many-words/' | gdfs dfs -put - /distinct")
-	log := c.begin(fmt.Sprintf("gyarn jar wordcount -D mapreduce.map.memory.mb=%d -D mapreduce.reduce.memory.mb=%[1]d /distinct /out", containerMB)).succeeds().err
-	c.equal(c.must("gdfs dfs -cat /out/part-r-* | md5sum"), c.must("seq "+size+` | sed 's/$/-is-one-of-many-words\t1/' | LC_ALL=C sort | md5sum`))
+	c.Must("seq " + size + " | sed 's/$/-is-one-of-many-words/' | gdfs dfs -put - /distinct")
+	log := c.Begin(fmt.Sprintf("gyarn jar wordcount -D mapreduce.map.memory.mb=%d -D mapreduce.reduce.memory.mb=%[1]d /distinct /out", containerMB)).Succeeds().Err
+	c.Equal(c.Must("gdfs dfs -cat /out/part-r-* | md5sum"), c.Must("seq "+size+` | sed 's/$/-is-one-of-many-words\t1/' | LC_ALL=C sort | md5sum`))
 	for _, name := range []string{"Peak Map Physical memory (bytes)", "Peak Reduce Physical memory (bytes)"} {
-		if peak := counter(log, name); peak == 0 || peak > containerMB<<20 && !racing() {
+		if peak := counter(log, name); peak == 0 || peak > containerMB<<20 && !realcluster.Racing() {
 			t.Errorf("%s=%d, in a container of %d MiB", name, peak, containerMB)
 		}
 	}
 }
 
 func TestMapsRunWhereTheirDataIs(t *testing.T) {
-	c := newHome(t)
-	network := c.host[:strings.LastIndex(c.host, ".")]
+	c := realcluster.NewHome(t)
+	network := c.Host[:strings.LastIndex(c.Host, ".")]
 	for n := 1; n <= 3; n++ {
 		for kind, key := range map[string]conf.Key[string]{"datanode": conf.DatanodeAddress, "nodemanager": conf.NodeAddress} {
 			own := conf.Settings{key.Name: fmt.Sprintf("%s.%d:%d", network, 250+n, 7000+len(kind))}
-			if err := conf.UpdateFile(filepath.Join(c.home, fmt.Sprint(kind, "-", n), "site.xml"), own); err != nil {
+			if err := conf.UpdateFile(filepath.Join(c.Home, fmt.Sprint(kind, "-", n), "site.xml"), own); err != nil {
 				t.Fatal(err)
 			}
 		}
 	}
-	c.must("gdfs start -D dfs.replication=1 && gyarn start -D yarn.nodemanager.resource.cpu-vcores=1 && gdfs dfs -mkdir /in")
+	c.Must("gdfs start -D dfs.replication=1 && gyarn start -D yarn.nodemanager.resource.cpu-vcores=1 && gdfs dfs -mkdir /in")
 	for n := 1; n <= 3; n++ {
-		c.must(fmt.Sprintf("echo word | gdfs dfs -D gdfs.host=%s.%d -put - /in/%d", network, 250+n, n))
+		c.Must(fmt.Sprintf("echo word | gdfs dfs -D gdfs.host=%s.%d -put - /in/%d", network, 250+n, n))
 	}
-	log := c.begin("gyarn jar wordcount /in /out").succeeds().err
+	log := c.Begin("gyarn jar wordcount /in /out").Succeeds().Err
 	if counter(log, "Launched map tasks") != 3 || counter(log, "Data-local map tasks") != 3 {
 		t.Errorf("each of three hosts should have run the map of its own file:\n%s", log)
 	}
-	c.equal(c.results("/out"), "word\t3\n")
+	c.Equal(results(c, "/out"), "word\t3\n")
 
-	c.kill("nodemanager-3")
-	c.eventually("the node manager is missed", `grep -q "has left" "$GDFS_HOME/logs/resourcemanager-1.log"`)
-	log = c.begin("gyarn jar wordcount /in/3 /far").succeeds().err
+	c.Kill("nodemanager-3")
+	c.Eventually("the node manager is missed", `grep -q "has left" "$GDFS_HOME/logs/resourcemanager-1.log"`)
+	log = c.Begin("gyarn jar wordcount /in/3 /far").Succeeds().Err
 	if counter(log, "Data-local map tasks") != 0 || counter(log, "Rack-local map tasks") != 1 {
 		t.Errorf("a map away from its data should not count as local:\n%s", log)
 	}
 }
 
 func TestUsersOwnJob(t *testing.T) {
-	c := newCluster(t, 1, 1)
-	c.must("mkdir books && echo 'The ferry waits' > books/a && echo 'the FERRY leaves' > books/b && gdfs dfs -put books /")
-	log := c.begin(`gyarn jar "$MODULE/examples/index" -D index.shortest=4 /books /index`).succeeds().err
-	c.equal(c.results("/index"), "ferry\ta,b\nleaves\tb\nwaits\ta\n")
-	c.matches(log, "\tIndex\n\t\tShort words=2\n")
+	c := realcluster.New(t, 1, 1)
+	c.Must("mkdir books && echo 'The ferry waits' > books/a && echo 'the FERRY leaves' > books/b && gdfs dfs -put books /")
+	log := c.Begin(`gyarn jar "$MODULE/examples/index" -D index.shortest=4 /books /index`).Succeeds().Err
+	c.Equal(results(c, "/index"), "ferry\ta,b\nleaves\tb\nwaits\ta\n")
+	c.Matches(log, "\tIndex\n\t\tShort words=2\n")
 
-	c.must(`gyarn jar "$GDFS_HOME"/programs/index-* /books/a,/books/b /again`)
-	c.matches(c.must(`ls "$GDFS_HOME/nodemanager-1/cache"`), `^\w+\n$`)
-	c.equal(c.must("gdfs dfs -ls -C /"), "/again\n/books\n/index\n")
+	c.Must(`gyarn jar "$GDFS_HOME"/programs/index-* /books/a,/books/b /again`)
+	c.Matches(c.Must(`ls "$GDFS_HOME/nodemanager-1/cache"`), `^\w+\n$`)
+	c.Equal(c.Must("gdfs dfs -ls -C /"), "/again\n/books\n/index\n")
 }
 
 func TestUnreadableInputFailsTheJobAndNamesTheFile(t *testing.T) {
-	c := newCluster(t, 1, 1)
-	c.must(`seq 100000 | gzip | head -c 9999 > cut.gz; printf '\xff\xfeh\0i\0' > wide.txt; echo plain > plain.gz; gdfs dfs -put cut.gz wide.txt plain.gz /`)
+	c := realcluster.New(t, 1, 1)
+	c.Must(`seq 100000 | gzip | head -c 9999 > cut.gz; printf '\xff\xfeh\0i\0' > wide.txt; echo plain > plain.gz; gdfs dfs -put cut.gz wide.txt plain.gz /`)
 	for input, cause := range map[string]string{"/cut.gz": "it is damaged", "/plain.gz": "not compressed as its name says", "/wide.txt": "UTF-16.*iconv"} {
-		r := c.begin("gyarn jar wordcount " + input + " /out").wait()
-		if r.status != 1 {
-			t.Errorf("%s: exit status %d, want 1", input, r.status)
+		r := c.Begin("gyarn jar wordcount " + input + " /out").Wait()
+		if r.Status != 1 {
+			t.Errorf("%s: exit status %d, want 1", input, r.Status)
 		}
-		c.matches(r.err, "left no output: input "+input+": .*"+cause+".*\n$")
+		c.Matches(r.Err, "left no output: input "+input+": .*"+cause+".*\n$")
 	}
-	c.equal(c.must("gdfs dfs -ls -C /"), "/cut.gz\n/plain.gz\n/wide.txt\n")
+	c.Equal(c.Must("gdfs dfs -ls -C /"), "/cut.gz\n/plain.gz\n/wide.txt\n")
 }

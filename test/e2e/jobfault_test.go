@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/gdfs/gdfs/test/realcluster"
 )
 
 var faultText, faultCounts = prose(40_000, 500)
@@ -14,18 +16,18 @@ func faultyJob(options, output string) string {
 		options, output)
 }
 
-func (c *cluster) putFaultText() {
+func putFaultText(c *realcluster.Cluster) {
 	c.Helper()
-	c.write("in", faultText)
-	c.must("gdfs dfs -put -f in /in")
+	c.Write("in", faultText)
+	c.Must("gdfs dfs -put -f in /in")
 }
 
 // beginHeldJob returns once a task of that phase waits for the file "gate".
-func (c *cluster) beginHeldJob(phase, options string) *command {
+func beginHeldJob(c *realcluster.Cluster, phase, options string) *realcluster.Command {
 	c.Helper()
-	c.putFaultText()
-	job := c.begin(faultyJob(fmt.Sprintf(`-D hold=%s -D gate="$PWD/gate" %s`, phase, options), "/out"))
-	c.eventually("a task has reached the gate", "test -e gate.reached")
+	putFaultText(c)
+	job := c.Begin(faultyJob(fmt.Sprintf(`-D hold=%s -D gate="$PWD/gate" %s`, phase, options), "/out"))
+	c.Eventually("a task has reached the gate", "test -e gate.reached")
 	return job
 }
 
@@ -33,93 +35,93 @@ func TestJobRidesThrough(t *testing.T) {
 	for _, fault := range []struct {
 		name, phase string
 		each        int
-		strike      func(c *cluster)
+		strike      func(c *realcluster.Cluster)
 		logged      string
 	}{
-		{"killed maps", "map", 1, func(c *cluster) { c.kill("YarnChild") }, `_m_\d+_0, Status : FAILED\n.*signal 9`},
-		{"killed reducers", "reduce", 1, func(c *cluster) { c.kill("YarnChild") }, `_r_\d+_0, Status : FAILED\n.*signal 9`},
-		{"a killed master", "reduce", 1, func(c *cluster) { c.kill("MRAppMaster") }, "attempt 2 starts the job over"},
-		{"deleted map output", "reduce", 1, func(c *cluster) {
-			c.must(`rm -r "$GDFS_HOME"/nodemanager-1/apps/*/output`)
-			c.kill("YarnChild")
+		{"killed maps", "map", 1, func(c *realcluster.Cluster) { c.Kill("YarnChild") }, `_m_\d+_0, Status : FAILED\n.*signal 9`},
+		{"killed reducers", "reduce", 1, func(c *realcluster.Cluster) { c.Kill("YarnChild") }, `_r_\d+_0, Status : FAILED\n.*signal 9`},
+		{"a killed master", "reduce", 1, func(c *realcluster.Cluster) { c.Kill("MRAppMaster") }, "attempt 2 starts the job over"},
+		{"deleted map output", "reduce", 1, func(c *realcluster.Cluster) {
+			c.Must(`rm -r "$GDFS_HOME"/nodemanager-1/apps/*/output`)
+			c.Kill("YarnChild")
 		}, "its output could not be fetched"},
-		{"damaged map output", "reduce", 1, func(c *cluster) {
-			c.must(`for f in "$GDFS_HOME"/nodemanager-1/apps/*/output/*/file.out; do printf XX | dd of="$f" bs=1 seek=100 conv=notrunc; done`)
-			c.kill("YarnChild")
+		{"damaged map output", "reduce", 1, func(c *realcluster.Cluster) {
+			c.Must(`for f in "$GDFS_HOME"/nodemanager-1/apps/*/output/*/file.out; do printf XX | dd of="$f" bs=1 seek=100 conv=notrunc; done`)
+			c.Kill("YarnChild")
 		}, "its output could not be fetched: .*damaged"},
-		{"the loss of both leaders and a datanode", "map", 3, func(c *cluster) { c.kill(" leader |datanode-1") }, `Launched map tasks=4\n`},
-		{"the loss of two node managers", "reduce", 3, func(c *cluster) { c.kill("nodemanager-[12]") }, "completed successfully"},
-		{"a restart of every daemon", "map", 1, func(c *cluster) {
-			c.kill("Node|Manager")
-			c.must("gdfs start && gyarn start")
+		{"the loss of both leaders and a datanode", "map", 3, func(c *realcluster.Cluster) { c.Kill(" leader |datanode-1") }, `Launched map tasks=4\n`},
+		{"the loss of two node managers", "reduce", 3, func(c *realcluster.Cluster) { c.Kill("nodemanager-[12]") }, "completed successfully"},
+		{"a restart of every daemon", "map", 1, func(c *realcluster.Cluster) {
+			c.Kill("Node|Manager")
+			c.Must("gdfs start && gyarn start")
 		}, "attempt 2 starts the job over"},
 	} {
 		t.Run(fault.name, func(t *testing.T) {
-			c := newCluster(t, fault.each, fault.each)
-			job := c.beginHeldJob(fault.phase, "")
+			c := realcluster.New(t, fault.each, fault.each)
+			job := beginHeldJob(c, fault.phase, "")
 			fault.strike(c)
-			c.must("touch gate")
-			log := job.succeeds().err
-			c.matches(log, fault.logged)
-			c.equal(c.results("/out"), faultCounts)
+			c.Must("touch gate")
+			log := job.Succeeds().Err
+			c.Matches(log, fault.logged)
+			c.Equal(results(c, "/out"), faultCounts)
 			if got, want := counter(log, "Map output records"), len(strings.Fields(string(faultText))); got != want {
 				t.Errorf("Map output records=%d, want %d", got, want)
 			}
-			c.equal(c.must("gdfs dfs -ls -R -C /"), "/in\n/out\n/out/_SUCCESS\n/out/part-r-00000\n/out/part-r-00001\n")
+			c.Equal(c.Must("gdfs dfs -ls -R -C /"), "/in\n/out\n/out/_SUCCESS\n/out/part-r-00000\n/out/part-r-00001\n")
 		})
 	}
 }
 
 func TestMapThatGivesOtherOutputWhenRunAgain(t *testing.T) {
-	c := newCluster(t, 1, 1)
-	job := c.beginHeldJob("reduce", "-D scatter=true")
+	c := realcluster.New(t, 1, 1)
+	job := beginHeldJob(c, "reduce", "-D scatter=true")
 	// Both reducers have fetched once both have created their files. One of them keeps what it has; the other must fetch again.
-	c.eventually("both reducers have fetched", `test $(gdfs dfs -ls -C '/_job*/master-1/attempt_*' | wc -l) = 2`)
-	c.must(`rm -r "$GDFS_HOME"/nodemanager-1/apps/*/output`)
-	reducers := c.pids("YarnChild")
-	c.kill(fmt.Sprintf("^%d ", reducers[len(reducers)-1]))
-	c.must("touch gate")
-	job.succeeds()
-	c.equal(c.must(`gdfs dfs -cat '/out/part-r-*' | awk '{n[$1] += $2} END {for (w in n) print w "\t" n[w]}' | LC_ALL=C sort`), faultCounts)
+	c.Eventually("both reducers have fetched", `test $(gdfs dfs -ls -C '/_job*/master-1/attempt_*' | wc -l) = 2`)
+	c.Must(`rm -r "$GDFS_HOME"/nodemanager-1/apps/*/output`)
+	reducers := c.PIDs("YarnChild")
+	c.Kill(fmt.Sprintf("^%d ", reducers[len(reducers)-1]))
+	c.Must("touch gate")
+	job.Succeeds()
+	c.Equal(c.Must(`gdfs dfs -cat '/out/part-r-*' | awk '{n[$1] += $2} END {for (w in n) print w "\t" n[w]}' | LC_ALL=C sort`), faultCounts)
 }
 
 func TestMisbehavingTasks(t *testing.T) {
-	shared := newCluster(t, 1, 1)
-	shared.putFaultText()
+	shared := realcluster.New(t, 1, 1)
+	putFaultText(shared)
 	for fault, cause := range map[string]string{
 		"panic": `panic: the map has panicked\nmain.misbehave`,
 		"error": "the map has failed",
 		"exit":  `exited with status 0; the end of its stderr:\n(.*\n)*the map's last words`,
 	} {
 		t.Run(fault, func(t *testing.T) {
-			c := shared.in(t)
-			c.matches(c.begin(faultyJob("-D fault="+fault, "/"+fault)).succeeds().err, "Status : FAILED\n.*"+cause, "Failed map tasks=1\n")
-			c.equal(c.results("/"+fault), faultCounts)
+			c := shared.In(t)
+			c.Matches(c.Begin(faultyJob("-D fault="+fault, "/"+fault)).Succeeds().Err, "Status : FAILED\n.*"+cause, "Failed map tasks=1\n")
+			c.Equal(results(c, "/"+fault), faultCounts)
 
-			r := c.begin(faultyJob("-D always=true -D fault="+fault, "/never")).wait()
-			if r.status != 1 {
-				t.Errorf("exit status %d, want 1", r.status)
+			r := c.Begin(faultyJob("-D always=true -D fault="+fault, "/never")).Wait()
+			if r.Status != 1 {
+				t.Errorf("exit status %d, want 1", r.Status)
 			}
-			c.matches(r.err, "failed with state FAILED", "last of 4 failed attempts of its task; the first cause: .*"+cause)
-			c.refuses("gdfs dfs -ls '/{never,_job*}'", "No such file")
+			c.Matches(r.Err, "failed with state FAILED", "last of 4 failed attempts of its task; the first cause: .*"+cause)
+			c.Refuses("gdfs dfs -ls '/{never,_job*}'", "No such file")
 		})
 	}
-	r := shared.begin(faultyJob("-D fault=hang -D mapreduce.task.timeout=500 -D mapreduce.map.maxattempts=1", "/never")).wait()
-	shared.matches(r.err, "left no output: .*neither read nor written a record for 500ms.*mapreduce.task.timeout")
+	r := shared.Begin(faultyJob("-D fault=hang -D mapreduce.task.timeout=500 -D mapreduce.map.maxattempts=1", "/never")).Wait()
+	shared.Matches(r.Err, "left no output: .*neither read nor written a record for 500ms.*mapreduce.task.timeout")
 }
 
 func TestOutputThatAppearsDuringTheJobIsLeftAlone(t *testing.T) {
-	c := newCluster(t, 1, 1)
-	job := c.beginHeldJob("reduce", "")
-	c.must("gdfs dfs -mkdir /out && touch gate")
-	c.matches(job.wait().err, "left no output: /out was created by someone else")
-	c.equal(c.must("gdfs dfs -ls -R -C /"), "/in\n/out\n")
+	c := realcluster.New(t, 1, 1)
+	job := beginHeldJob(c, "reduce", "")
+	c.Must("gdfs dfs -mkdir /out && touch gate")
+	c.Matches(job.Wait().Err, "left no output: /out was created by someone else")
+	c.Equal(c.Must("gdfs dfs -ls -R -C /"), "/in\n/out\n")
 }
 
 func TestInputThatIsReplacedDuringTheJobFailsIt(t *testing.T) {
-	c := newCluster(t, 1, 1)
-	job := c.beginHeldJob("map", "-D mapreduce.input.fileinputformat.split.maxsize=200")
-	c.must("gdfs dfs -put -f in /in && touch gate")
-	c.matches(job.wait().err, "left no output: .*input /in: .*(deleted|replaced)")
-	c.equal(c.must("gdfs dfs -ls -R -C /"), "/in\n")
+	c := realcluster.New(t, 1, 1)
+	job := beginHeldJob(c, "map", "-D mapreduce.input.fileinputformat.split.maxsize=200")
+	c.Must("gdfs dfs -put -f in /in && touch gate")
+	c.Matches(job.Wait().Err, "left no output: .*input /in: .*(deleted|replaced)")
+	c.Equal(c.Must("gdfs dfs -ls -R -C /"), "/in\n")
 }

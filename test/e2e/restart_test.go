@@ -4,74 +4,76 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/gdfs/gdfs/test/realcluster"
 )
 
 func TestFilesSurvive(t *testing.T) {
 	for _, each := range []int{1, 3} {
 		t.Run(fmt.Sprint(each, " of each daemon"), func(t *testing.T) {
-			c := newCluster(t, each, each)
-			addresses := func() string { return c.must(`gjps -l | grep -E 'Node|Manager' | cut -d' ' -f2,3`) }
+			c := realcluster.New(t, each, each)
+			addresses := func() string { return c.Must(`gjps -l | grep -E 'Node|Manager' | cut -d' ' -f2,3`) }
 			before := addresses()
 			for round, end := range []func(){
-				func() { c.must("gyarn stop && gdfs stop") },
-				func() { c.kill("Node|Manager") },
-				func() { c.kill("Node|Manager") }, // again, on what recovery has left
+				func() { c.Must("gyarn stop && gdfs stop") },
+				func() { c.Kill("Node|Manager") },
+				func() { c.Kill("Node|Manager") }, // again, on what recovery has left
 			} {
 				dir := fmt.Sprint("tree/", round)
-				c.must("mkdir -p " + dir)
+				c.Must("mkdir -p " + dir)
 				random := rand.NewChaCha8([32]byte{byte(round)})
 				for _, size := range []int{0, 1, 513, 256 << 10, 256<<10 + 1, 3<<20 + 7} {
 					contents := make([]byte, size)
 					_, _ = random.Read(contents)
-					c.write(fmt.Sprint(dir, "/", size), contents)
+					c.Write(fmt.Sprint(dir, "/", size), contents)
 				}
-				c.must(fmt.Sprintf("gdfs dfs -mkdir -p /tree && gdfs dfs -D dfs.blocksize=1m -put %s /tree", dir))
-				c.must(fmt.Sprintf("mv %s/1 %[1]s/moved && gdfs dfs -mv /%[1]s/1 /%[1]s/moved && rm %[1]s/513 && gdfs dfs -rm /%[1]s/513", dir))
+				c.Must(fmt.Sprintf("gdfs dfs -mkdir -p /tree && gdfs dfs -D dfs.blocksize=1m -put %s /tree", dir))
+				c.Must(fmt.Sprintf("mv %s/1 %[1]s/moved && gdfs dfs -mv /%[1]s/1 /%[1]s/moved && rm %[1]s/513 && gdfs dfs -rm /%[1]s/513", dir))
 				end()
-				c.must("gdfs start && gyarn start")
-				c.equal(addresses(), before)
-				c.must("rm -rf back && gdfs dfs -get /tree back && diff -r tree back")
+				c.Must("gdfs start && gyarn start")
+				c.Equal(addresses(), before)
+				c.Must("rm -rf back && gdfs dfs -get /tree back && diff -r tree back")
 			}
-			c.must(makeInput + " && gdfs dfs -put input / && gyarn jar wordcount /input /output")
-			c.equal(c.must("gdfs dfs -cat /output/part-r-00000"), counted)
+			c.Must(makeInput + " && gdfs dfs -put input / && gyarn jar wordcount /input /output")
+			c.Equal(c.Must("gdfs dfs -cat /output/part-r-00000"), counted)
 		})
 	}
 }
 
 func TestStartRestartsOnlyWhatIsDown(t *testing.T) {
-	c := newHome(t)
-	c.must("gdfs start --datanodes 2 && " + makeInput + " && gdfs dfs -put input /")
-	namenode := fmt.Sprint(c.pids("NameNode"))
-	c.kill("datanode-2")
-	c.equal(c.must("gdfs dfs -cat /input"), c.must("cat input"))
-	c.matches(c.must("gdfs start"), "namenode-1 is running already", "datanode-1 is running already", "Starting datanode-2")
-	c.equal(fmt.Sprint(c.pids("NameNode")), namenode)
-	c.refuses("gdfs start --datanodes 1", "has 2 datanodes, and cannot shrink")
-	c.refuses("gdfs start --namenodes 2", "must be 1, 3 or 5")
-	c.refuses("gdfs start --namenodes 3", "run .*`gdfs stop` first")
-	c.refuses("gdfs namenode", "namenode-1 is running already, as process")
+	c := realcluster.NewHome(t)
+	c.Must("gdfs start --datanodes 2 && " + makeInput + " && gdfs dfs -put input /")
+	namenode := fmt.Sprint(c.PIDs("NameNode"))
+	c.Kill("datanode-2")
+	c.Equal(c.Must("gdfs dfs -cat /input"), c.Must("cat input"))
+	c.Matches(c.Must("gdfs start"), "namenode-1 is running already", "datanode-1 is running already", "Starting datanode-2")
+	c.Equal(fmt.Sprint(c.PIDs("NameNode")), namenode)
+	c.Refuses("gdfs start --datanodes 1", "has 2 datanodes, and cannot shrink")
+	c.Refuses("gdfs start --namenodes 2", "must be 1, 3 or 5")
+	c.Refuses("gdfs start --namenodes 3", "run .*`gdfs stop` first")
+	c.Refuses("gdfs namenode", "namenode-1 is running already, as process")
 }
 
 func TestOneNamenodeGrowsToThree(t *testing.T) {
-	c := newHome(t)
-	c.must("gdfs start && " + makeInput + " && gdfs dfs -put input / && gdfs stop && gdfs start --namenodes 3")
-	c.kill("namenode-1")
-	c.equal(c.must("gdfs dfs -put input /again && gdfs dfs -cat /input /again"), c.must("cat input input"))
+	c := realcluster.NewHome(t)
+	c.Must("gdfs start && " + makeInput + " && gdfs dfs -put input / && gdfs stop && gdfs start --namenodes 3")
+	c.Kill("namenode-1")
+	c.Equal(c.Must("gdfs dfs -put input /again && gdfs dfs -cat /input /again"), c.Must("cat input input"))
 }
 
 func TestLostNamenodeDirectoryCostsNoReplica(t *testing.T) {
-	c := newHome(t)
-	c.must("gdfs start && " + makeInput + ` && gdfs dfs -put input / && gdfs stop && mv "$GDFS_HOME/namenode-1" away`)
-	c.refuses("gdfs start", `datanode-1 cannot start: its replicas belong to cluster CID-\w+, but the namenode at \S+ serves cluster CID-\w+`)
-	c.must(`gdfs stop && rm -r "$GDFS_HOME/namenode-1" && mv away "$GDFS_HOME/namenode-1" && gdfs start`)
-	c.equal(c.must("gdfs dfs -cat /input"), c.must("cat input"))
+	c := realcluster.NewHome(t)
+	c.Must("gdfs start && " + makeInput + ` && gdfs dfs -put input / && gdfs stop && mv "$GDFS_HOME/namenode-1" away`)
+	c.Refuses("gdfs start", `datanode-1 cannot start: its replicas belong to cluster CID-\w+, but the namenode at \S+ serves cluster CID-\w+`)
+	c.Must(`gdfs stop && rm -r "$GDFS_HOME/namenode-1" && mv away "$GDFS_HOME/namenode-1" && gdfs start`)
+	c.Equal(c.Must("gdfs dfs -cat /input"), c.Must("cat input"))
 }
 
 func TestTutorialSettingsAreHonoured(t *testing.T) {
-	c := newHome(t)
-	c.must(fmt.Sprintf(`printf '\xef\xbb\xbf<configuration>\r\n<!-- mine -->\r\n<property><name>dfs.replication</name><value>2</value></property>\r\n`+
-		`</configuration>\r\n' > "$GDFS_HOME/conf/hdfs-site.xml" && gdfs start --datanodes 3 -D fs.defaultFS=hdfs://%s:8020`, c.host))
-	c.matches(c.must("gjps -l"), `NameNode \S+:8020 `)
-	c.matches(c.must(makeInput+" && gdfs dfs -put input hdfs://"+c.host+":8020/ && gdfs dfs -ls /input"), `^-rw-r--r--   2 `)
-	c.must(`grep -q mine "$GDFS_HOME/conf/hdfs-site.xml"`)
+	c := realcluster.NewHome(t)
+	c.Must(fmt.Sprintf(`printf '\xef\xbb\xbf<configuration>\r\n<!-- mine -->\r\n<property><name>dfs.replication</name><value>2</value></property>\r\n`+
+		`</configuration>\r\n' > "$GDFS_HOME/conf/hdfs-site.xml" && gdfs start --datanodes 3 -D fs.defaultFS=hdfs://%s:8020`, c.Host))
+	c.Matches(c.Must("gjps -l"), `NameNode \S+:8020 `)
+	c.Matches(c.Must(makeInput+" && gdfs dfs -put input hdfs://"+c.Host+":8020/ && gdfs dfs -ls /input"), `^-rw-r--r--   2 `)
+	c.Must(`grep -q mine "$GDFS_HOME/conf/hdfs-site.xml"`)
 }

@@ -1,120 +1,23 @@
 package e2e
 
 import (
-	"fmt"
-	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
-	"unicode/utf8"
 
-	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/test/realcluster"
 )
 
 // TestShellTranscripts replays testdata/dfs, recorded from Hadoop 3.4.2's shell, and testdata/own, which is where this
-// shell does more. Bash runs each "$ command", with dfs for the shell, $D an empty remote directory and $U a new user.
-// Output ("> ") and exit status ("[N]", or else 0) must match, and each "! " line must start a line of the errors.
+// shell does more.
 func TestShellTranscripts(t *testing.T) {
-	shared := newHome(t)
-	shared.must("gdfs start --datanodes 3")
+	shared := realcluster.NewHome(t)
+	shared.Must("gdfs start --datanodes 3")
 	files, err := filepath.Glob("testdata/*/*.t")
 	if err != nil || len(files) == 0 {
 		t.Fatal("no transcripts", err)
 	}
 	for i, file := range files {
-		t.Run(strings.TrimPrefix(file, "testdata/"), func(t *testing.T) {
-			c := shared.in(t)
-			names := map[string]string{"D": fmt.Sprintf("/cases/c%03d", i), "U": fmt.Sprintf("user%03d", i), "PWD": c.dir}
-			c.env = append(c.env, "D="+names["D"], "U="+names["U"])
-			c.must("gdfs dfs -mkdir -p $D")
-			for _, step := range parseTranscript(t, file) {
-				r := c.begin(`dfs() { gdfs dfs "$@"; }; ` + step.command).wait()
-				out, errs := normalize(r.out, names), normalize(r.err, names)
-				complete := !slices.ContainsFunc(step.errs, func(want string) bool {
-					return !slices.ContainsFunc(errs, func(got string) bool { return strings.HasPrefix(got, want) })
-				})
-				if !slices.Equal(out, step.out) || r.status != step.status || !complete {
-					t.Errorf("got:\n%v\nwant:\n%v", transcriptStep{step.command, out, errs, r.status}, step)
-				}
-			}
-		})
+		t.Run(strings.TrimPrefix(file, "testdata/"), func(t *testing.T) { shared.In(t).Replay(file, "gdfs dfs", i) })
 	}
-}
-
-type transcriptStep struct {
-	command   string
-	out, errs []string
-	status    int
-}
-
-func (s transcriptStep) String() string {
-	text := "$ " + s.command
-	for _, line := range s.out {
-		text += "\n> " + line
-	}
-	for _, line := range s.errs {
-		text += "\n! " + line
-	}
-	return fmt.Sprintf("%s\n[%d]", text, s.status)
-}
-
-func parseTranscript(t *testing.T, file string) (steps []*transcriptStep) {
-	text, err := os.ReadFile(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var step *transcriptStep
-	for line := range strings.SplitSeq(string(text), "\n") {
-		if line == "" || line[0] == '#' {
-			continue
-		}
-		switch rest := line[min(2, len(line)):]; line[0] {
-		case '$':
-			step = &transcriptStep{command: rest}
-			steps = append(steps, step)
-		case '>':
-			step.out = append(step.out, rest)
-		case '!':
-			step.errs = append(step.errs, rest)
-		default:
-			if step.status, err = strconv.Atoi(strings.Trim(line, "[]")); err != nil {
-				t.Fatalf("cannot read the line %q", line)
-			}
-		}
-	}
-	return steps
-}
-
-// normalize replaces what differs between runs, and spells out the bytes that a transcript cannot hold.
-func normalize(text string, names map[string]string) []string {
-	var spelled strings.Builder
-	for i, r := range text {
-		if r < ' ' && r != '\n' && r != '\t' || r == 0x7f || r == utf8.RuneError {
-			fmt.Fprintf(&spelled, `\x%02x`, text[i])
-		} else {
-			spelled.WriteRune(r)
-		}
-	}
-	text = spelled.String()
-	for name, value := range names {
-		text = strings.ReplaceAll(text, value, "$"+name)
-	}
-	today := fmt.Sprintf("(%s|%s)", time.Now().UTC().Format(time.DateOnly), time.Now().UTC().Add(-time.Hour).Format(time.DateOnly))
-	for _, rule := range [][2]string{
-		{`\b[a-z]+://[\w.-]+:\d+`, ""},
-		{today + ` \d\d:\d\d:\d\d`, "YYYY-MM-DD hh:mm:ss"},
-		{today + ` \d\d:\d\d`, "YYYY-MM-DD hh:mm"},
-		{`([ :=/])` + regexp.QuoteMeta(conf.Account()) + `\b`, "$1$$USER"},
-	} {
-		text = regexp.MustCompile(rule[0]).ReplaceAllString(text, rule[1])
-	}
-	if text != "" && !strings.HasSuffix(text, "\n") {
-		text += " (no-eol)\n"
-	}
-	lines := strings.Split(text, "\n")
-	return lines[:len(lines)-1]
 }

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/gdfs/gdfs/test/realcluster"
 )
 
 const (
@@ -32,18 +34,18 @@ func TestWalkThrough(t *testing.T) {
 		},
 	} {
 		t.Run(variant.name, func(t *testing.T) {
-			c := newHome(t)
-			typed := func(line string) result { return c.begin(variant.setup + line).succeeds() }
+			c := realcluster.NewHome(t)
+			typed := func(line string) realcluster.Result { return c.Begin(variant.setup + line).Succeeds() }
 			typed(variant.start)
-			c.matches(typed(variant.jps).out,
+			c.Matches(typed(variant.jps).Out,
 				fmt.Sprintf(`^(\d+ NameNode\n){%d}(\d+ DataNode\n){%[1]d}(\d+ ResourceManager\n){%[1]d}(\d+ NodeManager\n){%[1]d}\d+ Jps\n$`, variant.each))
 			typed(makeInput)
 			typed(variant.dfs + " -put input /")
-			c.equal(typed(variant.dfs+" -cat /input").out, c.must("cat input"))
+			c.Equal(typed(variant.dfs+" -cat /input").Out, c.Must("cat input"))
 
 			job := typed(variant.jar + " wordcount /input /output")
-			c.equal(job.out, "")
-			c.matches(job.err, `(?s)Total input paths to process : 1\n.*number of splits:1\n.*Submitted application application_\d+_0001\n`+
+			c.Equal(job.Out, "")
+			c.Matches(job.Err, `(?s)Total input paths to process : 1\n.*number of splits:1\n.*Submitted application application_\d+_0001\n`+
 				`.*The url to track the job: http://.*Running job: job_\d+_0001\n.* map 100% reduce 100%\n.*Job job_\d+_0001 completed successfully\n`+
 				`.*Counters: \d+\n\tFile System Counters\n.*\tJob Counters \n.*\tMap-Reduce Framework\n`)
 			for name, want := range map[string]int{
@@ -51,24 +53,24 @@ func TestWalkThrough(t *testing.T) {
 				"Combine input records": 10, "Combine output records": 8, "Reduce input groups": 8, "Reduce input records": 8,
 				"Reduce output records": 8, "Bytes Read": 58, "Bytes Written": 66,
 			} {
-				if got := counter(job.err, name); got != want {
+				if got := counter(job.Err, name); got != want {
 					t.Errorf("%s=%d, want %d", name, got, want)
 				}
 			}
-			c.matches(typed(variant.dfs+" -ls /output").out, fmt.Sprintf(`^Found 2 items\n`+
+			c.Matches(typed(variant.dfs+" -ls /output").Out, fmt.Sprintf(`^Found 2 items\n`+
 				`-rw-r--r--   %d \S+ supergroup          0 \d{4}-\d\d-\d\d \d\d:\d\d /output/_SUCCESS\n`+
 				`-rw-r--r--   %[1]d \S+ supergroup         66 \d{4}-\d\d-\d\d \d\d:\d\d /output/part-r-00000\n$`, variant.each))
-			c.equal(typed(variant.dfs+" -cat /output/part-r-00000").out, counted)
-			c.equal(typed(variant.dfs+" -ls -C /").out, "/input\n/output\n")
-			c.matches(c.fetch(regexp.MustCompile(`http://\S+`).FindString(job.err)), "SUCCEEDED", "Map output records</th><td>10<")
+			c.Equal(typed(variant.dfs+" -cat /output/part-r-00000").Out, counted)
+			c.Equal(typed(variant.dfs+" -ls -C /").Out, "/input\n/output\n")
+			c.Matches(fetch(c, regexp.MustCompile(`http://\S+`).FindString(job.Err)), "SUCCEEDED", "Map output records</th><td>10<")
 
 			typed(variant.stops)
-			c.matches(typed(variant.jps).out, `^\d+ Jps\n$`)
+			c.Matches(typed(variant.jps).Out, `^\d+ Jps\n$`)
 		})
 	}
 }
 
-func (c *cluster) fetch(url string) string {
+func fetch(c *realcluster.Cluster, url string) string {
 	c.Helper()
 	response, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get(url)
 	if err != nil {
@@ -83,29 +85,29 @@ func (c *cluster) fetch(url string) string {
 }
 
 func TestAddressesAndRolesAreShown(t *testing.T) {
-	c := newHome(t)
-	c.must("gdfs start --free-ports --namenodes 3 -D dfs.blocksize=1m && gyarn start --free-ports")
-	listing := c.must("gjps -l")
-	c.matches(listing, `\d+ NameNode \S+:[23]\d{4} leader \S+/namenode-\d\n`, `(?s)follower.*follower`, `\d+ DataNode \S+:\d+ \S+/datanode-1\n`)
+	c := realcluster.NewHome(t)
+	c.Must("gdfs start --free-ports --namenodes 3 -D dfs.blocksize=1m && gyarn start --free-ports")
+	listing := c.Must("gjps -l")
+	c.Matches(listing, `\d+ NameNode \S+:[23]\d{4} leader \S+/namenode-\d\n`, `(?s)follower.*follower`, `\d+ DataNode \S+:\d+ \S+/datanode-1\n`)
 	for key, want := range map[string]string{"fs.defaultFS": "hdfs://gdfs", "dfs.blocksize": "1m", "dfs.replication": "1", "mapreduce.map.maxattempts": "4"} {
-		c.equal(c.must("gdfs getconf -confKey "+key), want+"\n")
+		c.Equal(c.Must("gdfs getconf -confKey "+key), want+"\n")
 	}
 	for key, title := range map[string]string{"dfs.namenode.http-address": "NameNode", "yarn.resourcemanager.webapp.address": "ResourceManager"} {
-		c.matches(c.fetch("http://"+strings.TrimSpace(c.must("gdfs getconf -confKey "+key))), "<title>"+title)
+		c.Matches(fetch(c, "http://"+strings.TrimSpace(c.Must("gdfs getconf -confKey "+key))), "<title>"+title)
 	}
-	c.refuses("gdfs getconf -confKey no.such.key", "Configuration no.such.key is missing")
+	c.Refuses("gdfs getconf -confKey no.such.key", "Configuration no.such.key is missing")
 }
 
 func TestDemoLeavesNothingBehind(t *testing.T) {
-	c := newHome(t)
-	c.must("mkdir tmp sub && echo one two > _a && echo two > sub/_a")
+	c := realcluster.NewHome(t)
+	c.Must("mkdir tmp sub && echo one two > _a && echo two > sub/_a")
 	for args, want := range map[string]string{"": counted, "_a sub/_a": "one\t1\ntwo\t2\n"} {
-		out := c.must("TMPDIR=$PWD/tmp gyarn demo " + args)
-		c.matches(out, `\$ gyarn jar wordcount .*/input /output\n`, "\n"+want+"\n")
-		c.equal(c.must("ls -A tmp"), "")
+		out := c.Must("TMPDIR=$PWD/tmp gyarn demo " + args)
+		c.Matches(out, `\$ gyarn jar wordcount .*/input /output\n`, "\n"+want+"\n")
+		c.Equal(c.Must("ls -A tmp"), "")
 		for _, daemon := range regexp.MustCompile(`(?m)^(\d+) \w+(Node|Manager)$`).FindAllStringSubmatch(out, -1) {
-			c.eventually("the demo's daemons have gone", fmt.Sprintf(`! grep -qs . /proc/%s/cmdline`, daemon[1]))
+			c.Eventually("the demo's daemons have gone", fmt.Sprintf(`! grep -qs . /proc/%s/cmdline`, daemon[1]))
 		}
 	}
-	c.refuses("gyarn demo nowhere", "nowhere: no such file")
+	c.Refuses("gyarn demo nowhere", "nowhere: no such file")
 }

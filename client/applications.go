@@ -28,7 +28,8 @@ func NewApplications(config Config) (*Applications, error) {
 		return nil, err
 	}
 	managers, err := rpc.NewGroup(rpc.GroupConfig{
-		Daemon: "resource manager", Remedy: "gyarn start", Addresses: addresses, Timeout: conf.CallTimeout.Get(settings), Patient: config.Patient,
+		Daemon: "resource manager", Remedy: "gyarn start", Addresses: addresses, Timeout: conf.CallTimeout.Get(settings),
+		Patient: config.Patient, Waiting: config.Waiting,
 	})
 	if err != nil {
 		return nil, err

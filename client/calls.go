@@ -25,6 +25,7 @@ const maxBatch = 256
 // calls carries a client's calls to the leading namenode, on one stream.
 type calls struct {
 	id, user  string
+	home      *string // whose cluster is meant
 	namenodes *rpc.Group
 	lastCall  atomic.Uint64
 	openFiles atomic.Int64        // whose leases need renewing
@@ -38,14 +39,20 @@ type calls struct {
 	streams map[*grpc.ClientConn]*stream
 }
 
-func newCalls(settings conf.Settings, user string, patient bool) (*calls, error) {
+func newCalls(settings conf.Settings, user string, config Config) (*calls, error) {
 	addresses, err := conf.Namenodes(settings)
 	if err != nil {
 		return nil, err
 	}
 	c := &calls{id: rand.Text()[:20], user: user, abandoned: wake.NewQueue[uint64](), streams: map[*grpc.ClientConn]*stream{}}
+	// Settings that name no file system mean this home's, even if it has never been started.
+	home, hasHome := conf.HomeID.Lookup(settings)
+	if _, named := conf.DefaultFS.Lookup(settings); hasHome || !named {
+		c.home = &home
+	}
 	c.namenodes, err = rpc.NewGroup(rpc.GroupConfig{
-		Daemon: "namenode", Remedy: "gdfs start", Addresses: addresses, Timeout: conf.CallTimeout.Get(settings), Patient: patient,
+		Daemon: "namenode", Remedy: "gdfs start", Addresses: addresses, Timeout: conf.CallTimeout.Get(settings),
+		Patient: config.Patient, Waiting: config.Waiting,
 	})
 	if err != nil {
 		return nil, err
@@ -127,7 +134,7 @@ func (c *calls) run(s *stream, conn *grpc.ClientConn) error {
 	}
 	return rpc.Duplex(s.ctx, wire.Recv, s.deliver, rpc.Drain(s.outbox, func(waiting []*fspb.Call) error {
 		for batch := range slices.Chunk(waiting, maxBatch) {
-			if err := wire.Send(&fspb.CallBatch{Client: c.id, User: c.user, Calls: batch}); err != nil {
+			if err := wire.Send(&fspb.CallBatch{Client: c.id, User: c.user, Home: c.home, Calls: batch}); err != nil {
 				return err
 			}
 		}

@@ -39,6 +39,8 @@ type Config struct {
 	User string
 	// Patient makes the first call, too, wait for a cluster that is down. Otherwise that fails at once.
 	Patient bool
+	// Waiting, if set, is told why when a call has found no daemon to serve it for some seconds.
+	Waiting func(reason string)
 }
 
 func (c Config) resolve() (conf.Settings, string, error) {
@@ -49,7 +51,11 @@ func (c Config) resolve() (conf.Settings, string, error) {
 	if c.User == "" {
 		c.User = conf.User()
 	}
-	return settings.With(c.Settings), c.User, conf.Settings(c.Settings).Check()
+	merged := settings.With(c.Settings)
+	if conf.DefaultFS.Get(merged) != conf.DefaultFS.Get(settings) {
+		delete(merged, conf.HomeID.Name) // another cluster is meant
+	}
+	return merged, c.User, conf.Settings(c.Settings).Check()
 }
 
 // FS is a cluster's file system. It is safe for concurrent use, and concurrent calls share round trips.
@@ -75,7 +81,7 @@ func NewFS(config Config) (*FS, error) {
 	if err != nil {
 		return nil, err
 	}
-	calls, err := newCalls(settings, user, config.Patient)
+	calls, err := newCalls(settings, user, config)
 	if err != nil {
 		return nil, err
 	}

@@ -37,10 +37,10 @@ type Job[K, V, OutK, OutV any] struct {
 	Map func(line Text, out *Emitter[K, V]) error
 
 	// Combine, if set, merges two values of one key into one, wherever that saves moving them. It may be applied any
-	// number of times and in any grouping. It must not change or keep its arguments.
+	// number of times, in any order and grouping. It must not change or keep its arguments.
 	Combine func(a, b V) V
 
-	// Reduce is called once for each key. A key of type Text is valid only during the call.
+	// Reduce is called once for each key, with its values in no promised order. A key of type Text is valid only during the call.
 	Reduce func(key K, values *Values[V], out *Emitter[OutK, OutV]) error
 }
 

@@ -32,7 +32,7 @@ type Config struct {
 type Result struct {
 	// ID is such as job_1798877250000_0001.
 	ID string
-	// Counters holds each counter by its group and then its name.
+	// Counters holds each counter by its group and then its name. It is empty only if every master died as the job ended.
 	Counters map[string]map[string]int64
 }
 

@@ -1,6 +1,8 @@
 package mapreduce
 
 import (
+	"fmt"
+
 	"github.com/gdfs/gdfs/internal/mr"
 	"github.com/gdfs/gdfs/internal/mr/counter"
 	"github.com/gdfs/gdfs/internal/mr/fold"
@@ -57,7 +59,7 @@ func (r *runner[K, V, OutK, OutV]) Map(task *mr.Task, in *format.Lines, collecto
 	}
 	for line, more := in.Next(); more && collector.Err() == nil; line, more = in.Next() {
 		if err := r.Job.Map(line, out); err != nil {
-			return err
+			return fmt.Errorf("%w, at %s", err, in.Position())
 		}
 		task.Pulse.Beat()
 	}
@@ -99,7 +101,7 @@ func (r *runner[K, V, OutK, OutV]) Reduce(task *mr.Task, in *sorter.Groups, text
 	for in.Next() && text.Err() == nil {
 		key = append(key[:0], in.Key...)
 		if err := r.Job.Reduce(r.key.decode(key), values, out); err != nil {
-			return err
+			return fmt.Errorf("%w, at the key %.100q", err, fmt.Sprint(r.key.decode(in.Key)))
 		}
 		task.Pulse.Beat()
 	}

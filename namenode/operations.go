@@ -1,6 +1,7 @@
 package namenode
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -204,7 +205,7 @@ func (o operation) place(clientHost string, excluded map[string]string) (err err
 	file, block := o.reply.Status, o.reply.Blocks[0]
 	need := blocks.Need{Replicas: int(file.Replication), BlockSize: file.BlockSize, ClientHost: clientHost, Excluded: excluded}
 	// Just after a start, a short pipeline only means that the other datanodes have not attached yet.
-	enough := min(need.Replicas, conf.Replication.Get(o.Settings))
+	enough := min(need.Replicas, cmp.Or(conf.Datanodes.Get(o.Settings), conf.Replication.Get(o.Settings)))
 	o.blocks.Changed.Until(o.ctx, reportPatience-time.Since(o.started), func() bool {
 		block.Locations, err = blocks.Place(o.blocks.Nodes(), need)
 		return len(block.Locations) >= enough

@@ -5,6 +5,7 @@
 package conf
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,6 +22,11 @@ type Settings map[string]string
 func (s Settings) With(overrides Settings) Settings {
 	merged := make(Settings, len(s)+len(overrides))
 	maps.Copy(merged, s)
+	for old, name := range formerNames {
+		if value, set := overrides[old]; set {
+			merged[name] = value
+		}
+	}
 	maps.Copy(merged, overrides)
 	return merged
 }
@@ -36,7 +42,7 @@ func (s Settings) Check() error {
 }
 
 func check(name, value string) error {
-	if key, known := declared(name); known {
+	if key, known := declared(cmp.Or(formerNames[name], name)); known {
 		if err := key.check(value); err != nil {
 			return fault.Invalid.Errorf("%s cannot be %q: give %v", name, value, err)
 		}
@@ -93,7 +99,7 @@ func CutOverrides(args []string) (overrides Settings, rest []string, err error) 
 func (s Settings) Warnings() []string {
 	var warnings []string
 	for _, name := range slices.Sorted(maps.Keys(s)) {
-		if _, known := declared(name); known {
+		if _, known := declared(name); known || formerNames[name] != "" {
 			continue
 		}
 		if meant := spell.Nearest(name, names()); meant != "" {

@@ -31,7 +31,7 @@ func ReadDir(dir string) (Settings, error) {
 		if err != nil {
 			return nil, err
 		}
-		maps.Copy(all, settings)
+		all = all.With(settings)
 	}
 	return all, nil
 }

@@ -11,6 +11,12 @@ const megabytes = 1 << 30 // the most that a setting in MiB may give
 var (
 	Host = declare("gdfs.host", "127.0.0.1", text,
 		"This host's address. `start` puts new daemons on it, and clients prefer replicas on it.")
+	HomeID = declare("gdfs.home.id", "", text,
+		"Written by `start`, so that this home's clients never act on another cluster that has taken its address.")
+	Datanodes = declare("gdfs.datanodes", "", integer(1, 1<<16),
+		"How many datanodes a namenode that has just started expects. `start` writes it.")
+	ReplicationIsAutomatic = declare("gdfs.replication.automatic", "false", boolean,
+		"Whether `start` has chosen `dfs.replication`, and so raises it as datanodes are added.")
 	CallTimeout = declare("gdfs.client.timeout.ms", "30000", duration(time.Millisecond),
 		"How long a call keeps trying while its daemons restart or elect a leader. Five minutes at most are used.")
 	DefaultFS = declare("fs.defaultFS", "hdfs://127.0.0.1:9000", fileSystem,
@@ -104,3 +110,19 @@ var (
 	TaskTimeout = declare("mapreduce.task.timeout", "600000", integer(0, math.MaxInt32),
 		"Milliseconds without a record read or written after which an attempt fails; 0 for never.")
 )
+
+// formerNames are those of Hadoop 1, which its later releases and many tutorials still take.
+var formerNames = map[string]string{
+	"fs.default.name":       DefaultFS.Name,
+	"dfs.block.size":        BlockSize.Name,
+	"io.sort.mb":            SortMemory.Name,
+	"io.sort.factor":        MergeWidth.Name,
+	"mapred.job.name":       JobName.Name,
+	"mapred.reduce.tasks":   Reduces.Name,
+	"mapred.max.split.size": SplitMax.Name,
+	"mapred.min.split.size": SplitMin.Name,
+	"mapred.task.timeout":   TaskTimeout.Name,
+}
+
+// DirectoryKeys are how Hadoop is told where to keep its data. Here $GDFS_HOME alone says that.
+var DirectoryKeys = []string{"dfs.namenode.name.dir", "dfs.datanode.data.dir", "dfs.name.dir", "dfs.data.dir", "hadoop.tmp.dir"}

@@ -10,7 +10,6 @@ package launch
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net"
 	"os"
@@ -18,10 +17,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/gdfs/gdfs/internal/conf"
-	"github.com/gdfs/gdfs/internal/durable"
 )
 
 // Kind is a kind of daemon.
@@ -66,9 +63,12 @@ func (i Instance) logPath() string  { return filepath.Join(LogDir(i.Home), i.Str
 func (i Instance) lockPath() string { return filepath.Join(i.Dir(), "lock") }
 func (i Instance) sitePath() string { return filepath.Join(i.Dir(), "site.xml") }
 
-// Instances lists the daemons of some kinds that have a directory in home.
-func Instances(home string, kinds ...*Kind) (instances []Instance) {
-	entries, _ := os.ReadDir(home) // missing before the first start
+// instancesIn lists the daemons of some kinds that have a directory in home.
+func instancesIn(home string, kinds ...*Kind) (instances []Instance, err error) {
+	entries, err := os.ReadDir(home)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; run this as the cluster's owner", err)
+	}
 	for _, kind := range kinds {
 		var numbers []int
 		for _, entry := range entries {
@@ -81,7 +81,7 @@ func Instances(home string, kinds ...*Kind) (instances []Instance) {
 			instances = append(instances, Instance{home, kind, n})
 		}
 	}
-	return instances
+	return instances, nil
 }
 
 // settings returns the daemon's own settings over the shared ones.
@@ -119,64 +119,4 @@ func (i Instance) address(key conf.Key[string], settings conf.Settings) (address
 	_, usual, _ := net.SplitHostPort(address)
 	port, _ := strconv.Atoi(usual)
 	return net.JoinHostPort(conf.Host.Get(settings), strconv.Itoa(port+portStep*(i.Number-1))), false
-}
-
-// lock claims the daemon's directory for this process, until the file is closed. The lock is of the kind that names its holder.
-func (i Instance) lock() (*os.File, error) {
-	if err := durable.MkdirAll(i.Dir()); err != nil {
-		return nil, err
-	}
-	file, err := os.OpenFile(i.lockPath(), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.FcntlFlock(file.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK}); err != nil {
-		file.Close()
-		if process, _ := i.Process(); process != nil {
-			return nil, fmt.Errorf("%s is running already, as process %d; pass --number to run another", i, process.PID)
-		}
-		return nil, fmt.Errorf("lock %s: %w", i.lockPath(), err)
-	}
-	return file, file.Truncate(0)
-}
-
-// Process is a daemon that is running.
-type Process struct {
-	Instance
-	PID int
-	conf.Endpoints
-}
-
-// Process returns nil if the daemon is not running.
-func (i Instance) Process() (*Process, error) {
-	file, err := os.Open(i.lockPath())
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	holder := syscall.Flock_t{Type: syscall.F_WRLCK}
-	if err := syscall.FcntlFlock(file.Fd(), syscall.F_GETLK, &holder); err != nil || holder.Type == syscall.F_UNLCK {
-		return nil, err
-	}
-	process := &Process{Instance: i, PID: int(holder.Pid)}
-	addresses, err := io.ReadAll(file)
-	process.Service, process.Web, _ = strings.Cut(strings.TrimSpace(string(addresses)), " ")
-	return process, err
-}
-
-// Processes lists the running daemons of some kinds.
-func Processes(home string, kinds ...*Kind) (processes []*Process, err error) {
-	for _, instance := range Instances(home, kinds...) {
-		process, err := instance.Process()
-		if err != nil {
-			return nil, err
-		}
-		if process != nil {
-			processes = append(processes, process)
-		}
-	}
-	return processes, nil
 }

@@ -8,8 +8,11 @@ import (
 	"os"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/daemon"
+	"github.com/gdfs/gdfs/internal/durable"
 	"github.com/gdfs/gdfs/internal/port"
 )
 
@@ -37,6 +40,8 @@ func (i Instance) Run(ctx context.Context, overrides conf.Settings, main daemon.
 			status.Close()
 		}
 		listen = inherit
+	} else if err := i.prepare(overrides); err != nil {
+		return err
 	}
 	defer func() {
 		if err != nil {
@@ -73,7 +78,28 @@ func (i Instance) Run(ctx context.Context, overrides conf.Settings, main daemon.
 		tell(readyWord)
 	}
 	defer config.Log.Info("stopped")
-	return main(ctx, config)
+	loops, ctx := errgroup.WithContext(ctx)
+	loops.Go(func() error { return i.watchLock(ctx, lock) })
+	loops.Go(func() error { return main(ctx, config) })
+	return loops.Wait()
+}
+
+// prepare does for a daemon in the foreground what Start does for others.
+func (i Instance) prepare(overrides conf.Settings) error {
+	if err := claimHome(i.Home); err != nil {
+		return err
+	}
+	if i.Kind.Members != nil {
+		shared, err := conf.ReadDir(conf.Dir(i.Home))
+		if err != nil {
+			return err
+		}
+		// One more would found a group of its own.
+		if members, err := i.Kind.Members(shared.With(overrides)); err == nil && i.Number > len(members) {
+			return fmt.Errorf("the settings name %d %ss, so there is no %s; `%s start --%[2]ss 3` makes a larger group", len(members), i.Kind.Name, i, i.Kind.Program)
+		}
+	}
+	return durable.MkdirAll(i.Dir())
 }
 
 func inherit(address string, fd uintptr) (net.Listener, error) {

@@ -1,14 +1,14 @@
 package launch
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
-	"syscall"
 
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/durable"
@@ -46,6 +46,9 @@ type start struct {
 // It changes nothing until it holds all the ports that they need.
 func (l Layer) Start(ctx context.Context, home string, options Options) (err error) {
 	s := &start{Layer: l, Options: options, home: home}
+	if err := claimHome(home); err != nil {
+		return err
+	}
 	release, err := lockHome(home)
 	if err != nil {
 		return err
@@ -58,8 +61,10 @@ func (l Layer) Start(ctx context.Context, home string, options Options) (err err
 	if address, given := conf.NamenodeAddress.Lookup(s.Overrides); given && len(conf.Nameservices.Get(s.settings)) == 0 {
 		s.settings[conf.DefaultFS.Name] = "hdfs://" + address
 	}
-	workersBefore := count(home, l.Worker)
-	if err := s.settleCounts(); err != nil {
+	if s.Masters, err = s.settleCount(l.Master, s.Masters); err != nil {
+		return err
+	}
+	if s.Workers, err = s.settleCount(l.Worker, s.Workers); err != nil {
 		return err
 	}
 	defer func() {
@@ -73,7 +78,7 @@ func (l Layer) Start(ctx context.Context, home string, options Options) (err err
 	if err := s.enlist(ctx, l.Worker, s.Workers); err != nil {
 		return err
 	}
-	if err := s.writeSettings(workersBefore); err != nil {
+	if err := s.writeSettings(); err != nil {
 		return err
 	}
 	if err := s.spawnAll(ctx); err != nil {
@@ -83,53 +88,33 @@ func (l Layer) Start(ctx context.Context, home string, options Options) (err err
 	return nil
 }
 
-// lockHome makes starts take turns.
-func lockHome(home string) (release func(), err error) {
-	if err := durable.MkdirAll(LogDir(home)); err != nil {
-		return nil, fmt.Errorf("%w; set GDFS_HOME to a directory that you can write", err)
+// settleCount returns how many daemons of a kind there are to be.
+func (s *start) settleCount(kind *Kind, wanted int) (int, error) {
+	instances, err := instancesIn(s.home, kind)
+	before := 0
+	if len(instances) > 0 {
+		before = instances[len(instances)-1].Number
 	}
-	dir, err := os.Open(home)
-	if err != nil {
-		return nil, err
-	}
-	return func() { dir.Close() }, syscall.Flock(int(dir.Fd()), syscall.LOCK_EX)
-}
-
-// count returns the highest number that a daemon of a kind has had.
-func count(home string, kind *Kind) (n int) {
-	if instances := Instances(home, kind); len(instances) > 0 {
-		n = instances[len(instances)-1].Number
-	}
-	if kind.Members != nil { // a member's directory may have been moved away, to be rebuilt
-		stored, _ := conf.ReadDir(conf.Dir(home)) // the caller has reported any error
-		if members, _ := kind.Members(stored); len(members) > 1 {
-			n = max(n, len(members))
+	if kind == s.Master {
+		if members, _ := kind.Members(s.stored); len(members) > 1 { // a member's directory may have been moved away, to be rebuilt
+			before = max(before, len(members))
 		}
 	}
-	return n
-}
-
-func (s *start) settleCounts() error {
-	for kind, wanted := range map[*Kind]*int{s.Master: &s.Masters, s.Worker: &s.Workers} {
-		before := count(s.home, kind)
-		if *wanted == 0 {
-			*wanted = max(1, before)
-		}
-		switch {
-		case kind == s.Master && !slices.Contains([]int{1, 3, 5}, *wanted):
-			return fmt.Errorf("--%ss must be 1, 3 or 5, since a group needs a majority", kind.Name)
-		case *wanted < 0 || *wanted > maxWorkers:
-			return fmt.Errorf("--%ss must be from 1 to %d", kind.Name, maxWorkers)
-		case *wanted < before:
-			return fmt.Errorf("the cluster in %s has %d %ss, and cannot shrink; leave --%[3]ss out, or set GDFS_HOME to start another",
-				s.home, before, kind.Name)
-		}
+	switch wanted = cmp.Or(wanted, before, 1); {
+	case err != nil:
+		return 0, err
+	case kind == s.Master && !slices.Contains([]int{1, 3, 5}, wanted):
+		return 0, fmt.Errorf("--%ss must be 1, 3 or 5, since a group needs a majority", kind.Name)
+	case wanted < 0 || wanted > maxWorkers:
+		return 0, fmt.Errorf("--%ss must be from 1 to %d", kind.Name, maxWorkers)
+	case wanted < before:
+		return 0, fmt.Errorf("the cluster in %s has %d %ss, and cannot shrink; leave --%[3]ss out, or set GDFS_HOME to start another", s.home, before, kind.Name)
 	}
-	return nil
+	return wanted, nil
 }
 
 // writeSettings stores all that a client or a later start needs to find these daemons.
-func (s *start) writeSettings(workersBefore int) error {
+func (s *start) writeSettings() error {
 	var group []conf.Endpoints
 	for _, m := range s.members[:s.Masters] {
 		group = append(group, m.Endpoints)
@@ -137,8 +122,8 @@ func (s *start) writeSettings(workersBefore int) error {
 	shared := s.Overrides.With(s.Master.describe(group)).With(s.members[s.Masters].addresses())
 	if s.Layer == YARN {
 		shared[conf.NodesPerHost.Name] = strconv.Itoa(s.Workers)
-	} else if was, set := conf.Replication.Lookup(s.settings); !set || was == min(3, workersBefore) && s.Overrides[conf.Replication.Name] == "" {
-		shared[conf.Replication.Name] = strconv.Itoa(min(3, s.Workers))
+	} else {
+		shared = shared.With(s.storageSettings())
 	}
 	if err := s.checkNobodyIsMisled(shared); err != nil {
 		return err
@@ -156,6 +141,21 @@ func (s *start) writeSettings(workersBefore int) error {
 	return conf.UpdateDir(conf.Dir(s.home), shared)
 }
 
+func (s *start) storageSettings() conf.Settings {
+	settings := conf.Settings{conf.Datanodes.Name: strconv.Itoa(s.Workers)}
+	// A namenode that runs already, in the foreground, would not know a new id.
+	if conf.HomeID.Get(s.settings) == "" && !s.members[0].running {
+		settings[conf.HomeID.Name] = rand.Text()
+	}
+	replication, set := conf.Replication.Lookup(s.settings)
+	_, given := conf.Replication.Lookup(s.Overrides)
+	automatic := !set || !given && conf.ReplicationIsAutomatic.Get(s.settings) && replication == min(3, conf.Datanodes.Get(s.settings))
+	if settings[conf.ReplicationIsAutomatic.Name] = strconv.FormatBool(automatic); automatic {
+		settings[conf.Replication.Name] = strconv.Itoa(min(3, s.Workers))
+	}
+	return settings
+}
+
 // checkNobodyIsMisled refuses to move or grow the group of masters under daemons that have read where it is.
 func (s *start) checkNobodyIsMisled(shared conf.Settings) error {
 	kinds, stop := Kinds, "`gyarn stop` and `gdfs stop`"
@@ -170,17 +170,22 @@ func (s *start) checkNobodyIsMisled(shared conf.Settings) error {
 	if after, _ := s.Master.Members(s.stored.With(shared)); !slices.Equal(before, after) {
 		return fmt.Errorf("%s is running, and would not learn the new addresses of the %ss; run %s first", running[0].Instance, s.Master.Name, stop)
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.Overrides)) {
-		if s.stored[name] != s.Overrides[name] && slices.ContainsFunc(s.members, func(m *member) bool { return m.running }) {
-			fmt.Fprintf(s.Out, "%s is stored; daemons that are running already read it at their next start\n", name)
-		}
-	}
 	return nil
 }
 
 func (s *start) announce() {
+	for _, name := range slices.Sorted(maps.Keys(s.Overrides)) {
+		if s.stored[name] != s.Overrides[name] && slices.ContainsFunc(s.members, func(m *member) bool { return m.running }) {
+			fmt.Fprintf(s.Out, "%s is stored; daemons that were running already read it at their next start\n", name)
+		}
+	}
 	first := s.members[0]
 	if s.Layer == DFS {
+		for _, name := range conf.DirectoryKeys {
+			if s.settings[name] != "" {
+				fmt.Fprintf(s.Out, "Warning: %s has no effect; all data is in $GDFS_HOME, so set that to choose a disk\n", name)
+			}
+		}
 		uri := "hdfs://" + first.Service
 		if s.Masters > 1 {
 			uri = "hdfs://" + conf.Nameservice

@@ -16,6 +16,9 @@ const stopPatience = 5 * time.Second
 
 // Stop ends the layer's daemons, and returns when they have gone.
 func (l Layer) Stop(ctx context.Context, home string, out io.Writer) error {
+	if release, err := lockHome(home); err == nil { // a home that cannot be opened is reported below, if it exists
+		defer release()
+	}
 	// Masters go first, so that they do not take their workers' going for a fault.
 	for _, kind := range []*Kind{l.Master, l.Worker} {
 		processes, err := Processes(home, kind)

@@ -10,7 +10,9 @@
 package mr
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strconv"
 	"strings"
@@ -102,3 +104,12 @@ const (
 	MasterDirPrefix = "master-"
 	OutputDir       = "output"
 )
+
+// IsPublished reports whether the job's output is in place. Its inode tells it from any other directory of that name.
+func IsPublished(fsys *client.FS, job *mrpb.Job) (bool, error) {
+	info, err := fsys.Info(job.Output)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil && info.ID() == job.OutputId, err
+}

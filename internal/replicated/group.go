@@ -6,7 +6,7 @@
 // The Raft log is what makes a change durable. Applied changes collect in an overlay in memory, which is flushed
 // to bbolt in key order, together with the index of the last entry in it, while applies go on. A member's directory holds:
 //
-//	identity.json  its random id and the format version
+//	identity.json  its random id, its group's, and the format version
 //	log/           the Raft log, and the current term and vote
 //	state.db       bucket "data": the machine's keys and the retry records; bucket "meta": applied index and snapshot mark
 //
@@ -63,6 +63,7 @@ type Config struct {
 type Group struct {
 	config    Config
 	id        raft.ServerID
+	identity  atomic.Pointer[durable.Identity] // its Cluster is the id of the group's founder
 	store     *store
 	log       *checkedLog
 	transport *raft.NetworkTransport
@@ -91,6 +92,7 @@ func Open(config Config) (_ *Group, err error) {
 		return nil, err
 	}
 	g := &Group{config: config, id: raft.ServerID(identity.ID), ready: make(chan struct{})}
+	g.identity.Store(&identity)
 	g.healthy, g.fail = context.WithCancelCause(context.Background())
 	defer func() {
 		if err != nil {

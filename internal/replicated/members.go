@@ -2,6 +2,7 @@ package replicated
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -23,6 +24,11 @@ func (g *Group) takeSeat(ctx context.Context) error {
 	if first && g.seated() {
 		g.standForElection()
 	}
+	if !first && g.groupID() != "" {
+		if status, err := g.peers.status(ctx, g.config.Members[0]); err == nil && status.Group != "" && status.Group != g.groupID() {
+			return g.foreign(g.config.Address, g.groupID(), status.Group)
+		}
+	}
 	for pause := time.Millisecond; ; pause = min(pause+time.Millisecond, 100*time.Millisecond) {
 		_, leader := g.raft.LeaderWithID()
 		switch {
@@ -31,18 +37,37 @@ func (g *Group) takeSeat(ctx context.Context) error {
 			return nil
 		case g.seated():
 		case first && g.empty() && g.othersEmpty(ctx):
+			if err := g.setGroupID(string(g.id)); err != nil {
+				return err
+			}
 			founder := raft.Server{ID: g.id, Address: g.transport.LocalAddr()}
 			if err := g.raft.BootstrapCluster(raft.Configuration{Servers: []raft.Server{founder}}).Error(); err != nil {
 				return err
 			}
 			g.standForElection()
 		default:
-			g.join(ctx)
+			if err := g.join(ctx); err != nil {
+				return err
+			}
 		}
 		if !wake.Sleep(ctx, pause) {
 			return nil
 		}
 	}
+}
+
+func (g *Group) groupID() string { return g.identity.Load().Cluster }
+
+func (g *Group) setGroupID(id string) error {
+	identity := *g.identity.Load()
+	identity.Cluster = id
+	g.identity.Store(&identity)
+	return identity.Save(g.config.Dir)
+}
+
+func (g *Group) foreign(address, its, ours string) error {
+	return fault.Invalid.Errorf("the %s at %s has the history of group %s, and the others that of %s; move its directory away to have it join them",
+		g.config.Kind, address, its, ours)
 }
 
 // standForElection skips the wait for a leader's heartbeat: lowering that timeout fires its timer.
@@ -80,7 +105,7 @@ func (g *Group) othersEmpty(ctx context.Context) bool {
 }
 
 // join asks each member in turn, since one of them should lead.
-func (g *Group) join(ctx context.Context) {
+func (g *Group) join(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	for _, member := range g.config.Members {
@@ -88,10 +113,16 @@ func (g *Group) join(ctx context.Context) {
 		if err != nil || member == g.config.Address && g.term.Load() == nil {
 			continue
 		}
-		request := &raftpb.JoinRequest{Id: string(g.id), Address: g.config.Address}
+		request := &raftpb.JoinRequest{Id: string(g.id), Address: g.config.Address, Group: g.groupID()}
 		admitted, err := leader.Join(ctx, request)
+		if err = fault.FromGRPC(err); errors.Is(err, fault.Invalid) {
+			return err
+		}
 		if err != nil {
 			continue
+		}
+		if err := g.setGroupID(admitted.Group); err != nil {
+			return err
 		}
 		for g.raft.LastIndex() < admitted.Index && wake.Sleep(ctx, time.Millisecond) {
 			continue
@@ -100,8 +131,9 @@ func (g *Group) join(ctx context.Context) {
 		if _, err := leader.Join(ctx, request); err != nil { // also if time ran out above
 			g.config.Log.Info("has no vote yet", "leader", member, "reason", fault.FromGRPC(err))
 		}
-		return
+		break
 	}
+	return nil
 }
 
 // Role returns "leader", "follower" or "candidate", or "joining" while this member has no vote.
@@ -118,13 +150,16 @@ type memberService struct {
 }
 
 func (m memberService) Status(context.Context, *raftpb.StatusRequest) (*raftpb.StatusReply, error) {
-	return &raftpb.StatusReply{Id: string(m.g.id), Term: m.g.raft.CurrentTerm(), Role: m.g.Role(), Empty: m.g.empty()}, nil
+	return &raftpb.StatusReply{Id: string(m.g.id), Term: m.g.raft.CurrentTerm(), Role: m.g.Role(), Empty: m.g.empty(), Group: m.g.groupID()}, nil
 }
 
 func (m memberService) Join(ctx context.Context, r *raftpb.JoinRequest) (*raftpb.JoinReply, error) {
 	g, id := m.g, raft.ServerID(r.Id)
 	if _, err := g.Leading(ctx); err != nil {
 		return nil, err
+	}
+	if r.Group != "" && r.Group != g.groupID() {
+		return nil, g.foreign(r.Address, r.Group, g.groupID())
 	}
 	for _, server := range g.servers() {
 		if server.ID != id && serviceAddress(server.Address) == r.Address { // the joiner's former self
@@ -141,7 +176,7 @@ func (m memberService) Join(ctx context.Context, r *raftpb.JoinRequest) (*raftpb
 	if err != nil {
 		return nil, err
 	}
-	return &raftpb.JoinReply{Index: added.Index()}, nil
+	return &raftpb.JoinReply{Index: added.Index(), Group: g.groupID()}, nil
 }
 
 // peers keeps a connection to each member that has been asked something.

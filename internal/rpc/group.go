@@ -22,8 +22,9 @@ type GroupConfig struct {
 	Daemon    string // "namenode"
 	Remedy    string // the command that starts them
 	Addresses []string
-	Timeout   time.Duration // of one call with all its retries
-	Patient   bool          // keep trying even if no member has ever been seen up
+	Timeout   time.Duration       // of one call with all its retries
+	Patient   bool                // keep trying even if no member has ever been seen up
+	Waiting   func(reason string) // may be nil; called once for each outage
 }
 
 // Group sends calls to whichever member leads.
@@ -32,10 +33,14 @@ type Group struct {
 	conns   []*grpc.ClientConn
 	leader  atomic.Int32
 	reached atomic.Bool
+	told    atomic.Bool // of the current outage
 }
 
 // maxTimeout keeps every retry well inside the life of its retry record.
 const maxTimeout = 5 * time.Minute
+
+// explainAfter is longer than an election takes.
+const explainAfter = 2 * time.Second
 
 // NewGroup returns a group that has not connected yet.
 func NewGroup(config GroupConfig) (*Group, error) {
@@ -65,6 +70,7 @@ func (g *Group) Close() {
 func (g *Group) Do(ctx context.Context, try func(context.Context, *grpc.ClientConn) error) error {
 	limited, cancel := context.WithTimeout(ctx, g.config.Timeout)
 	defer cancel()
+	began := time.Now()
 	var failures []string // by member
 	member := int(g.leader.Load())
 	for tries, pause := 1, 5*time.Millisecond; ; tries++ {
@@ -75,6 +81,7 @@ func (g *Group) Do(ctx context.Context, try func(context.Context, *grpc.ClientCo
 		case !Retryable(err) && (err == nil || limited.Err() == nil):
 			g.leader.Store(int32(member))
 			g.reached.Store(true)
+			g.told.Store(false)
 			return err
 		case failures == nil:
 			failures = make([]string, len(g.conns))
@@ -89,6 +96,9 @@ func (g *Group) Do(ctx context.Context, try func(context.Context, *grpc.ClientCo
 		if tries == len(g.conns) && !g.reached.Load() && g.allDown(limited) {
 			return fault.Unavailable.Errorf("no %s is running at %s; start one with `%s`",
 				g.config.Daemon, strings.Join(g.config.Addresses, ", "), g.config.Remedy)
+		}
+		if g.config.Waiting != nil && time.Since(began) > explainAfter && !g.told.Swap(true) {
+			g.config.Waiting(fmt.Sprintf("waiting up to %v for a %s: %s", g.config.Timeout, g.config.Daemon, g.states(failures)))
 		}
 		if !wake.Sleep(limited, pause) && ctx.Err() == nil {
 			return g.timedOut(failures)
@@ -131,16 +141,20 @@ func describe(err error) string {
 	return "does not answer"
 }
 
-func (g *Group) timedOut(failures []string) error {
+func (g *Group) states(failures []string) string {
 	var members []string
 	for i, failure := range failures {
 		if failure != "" {
 			members = append(members, fmt.Sprintf("%s %s", g.config.Addresses[i], failure))
 		}
 	}
+	return strings.Join(members, "; ")
+}
+
+func (g *Group) timedOut(failures []string) error {
 	return fault.Unavailable.Errorf("no %s served the call within %v, so its outcome is unknown: %s. "+
 		"A majority must be up and belong to your account; `%s` restarts those that are down",
-		g.config.Daemon, g.config.Timeout, strings.Join(members, "; "), g.config.Remedy)
+		g.config.Daemon, g.config.Timeout, g.states(failures), g.config.Remedy)
 }
 
 // Call is Do for a unary method, given as an expression such as yarnpb.ApplicationsClient.Submit.

@@ -27,6 +27,7 @@ type CallBatch struct {
 	Client        string                 `protobuf:"bytes,1,opt,name=client" json:"client,omitempty"` // random; holds leases and, with a call's id, makes a retried change happen once
 	User          string                 `protobuf:"bytes,2,opt,name=user" json:"user,omitempty"`
 	Calls         []*Call                `protobuf:"bytes,3,rep,name=calls" json:"calls,omitempty"`
+	Home          *string                `protobuf:"bytes,4,opt,name=home" json:"home,omitempty"` // the gdfs.home.id that the client means; absent for any
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -80,6 +81,13 @@ func (x *CallBatch) GetCalls() []*Call {
 		return x.Calls
 	}
 	return nil
+}
+
+func (x *CallBatch) GetHome() string {
+	if x != nil && x.Home != nil {
+		return *x.Home
+	}
+	return ""
 }
 
 type Call struct {
@@ -2325,11 +2333,12 @@ var File_fspb_namenode_proto protoreflect.FileDescriptor
 
 const file_fspb_namenode_proto_rawDesc = "" +
 	"\n" +
-	"\x13fspb/namenode.proto\x12\agdfs.fs\x1a\x13faultpb/fault.proto\"\\\n" +
+	"\x13fspb/namenode.proto\x12\agdfs.fs\x1a\x13faultpb/fault.proto\"w\n" +
 	"\tCallBatch\x12\x16\n" +
 	"\x06client\x18\x01 \x01(\tR\x06client\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12#\n" +
-	"\x05calls\x18\x03 \x03(\v2\r.gdfs.fs.CallR\x05calls\"\xc3\b\n" +
+	"\x05calls\x18\x03 \x03(\v2\r.gdfs.fs.CallR\x05calls\x12\x19\n" +
+	"\x04home\x18\x04 \x01(\tB\x05\xaa\x01\x02\b\x01R\x04home\"\xc3\b\n" +
 	"\x04Call\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12*\n" +
 	"\x04stat\x18\x02 \x01(\v2\x14.gdfs.fs.StatRequestH\x00R\x04stat\x12*\n" +

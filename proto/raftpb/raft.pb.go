@@ -64,6 +64,7 @@ type StatusReply struct {
 	Term          uint64                 `protobuf:"varint,2,opt,name=term" json:"term,omitempty"`
 	Role          string                 `protobuf:"bytes,3,opt,name=role" json:"role,omitempty"`    // leader, follower, candidate, or joining while it has no vote
 	Empty         bool                   `protobuf:"varint,4,opt,name=empty" json:"empty,omitempty"` // it has never been part of a group
+	Group         string                 `protobuf:"bytes,5,opt,name=group" json:"group,omitempty"`  // the id of the founder of its group
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -126,11 +127,19 @@ func (x *StatusReply) GetEmpty() bool {
 	return false
 }
 
+func (x *StatusReply) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
 type JoinRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
 	Address       string                 `protobuf:"bytes,2,opt,name=address" json:"address,omitempty"`
 	CaughtUp      bool                   `protobuf:"varint,3,opt,name=caught_up,json=caughtUp" json:"caught_up,omitempty"` // it holds the log up to the index of the first reply, and asks for a vote
+	Group         string                 `protobuf:"bytes,4,opt,name=group" json:"group,omitempty"`                        // that it has been in, if any
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -186,9 +195,17 @@ func (x *JoinRequest) GetCaughtUp() bool {
 	return false
 }
 
+func (x *JoinRequest) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
 type JoinReply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Index         uint64                 `protobuf:"varint,1,opt,name=index" json:"index,omitempty"`
+	Group         string                 `protobuf:"bytes,2,opt,name=group" json:"group,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -228,6 +245,13 @@ func (x *JoinReply) GetIndex() uint64 {
 		return x.Index
 	}
 	return 0
+}
+
+func (x *JoinReply) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
 }
 
 // Entry is the payload of a log entry. Stored.
@@ -488,18 +512,21 @@ var File_raftpb_raft_proto protoreflect.FileDescriptor
 const file_raftpb_raft_proto_rawDesc = "" +
 	"\n" +
 	"\x11raftpb/raft.proto\x12\tgdfs.raft\x1a\x13faultpb/fault.proto\"\x0f\n" +
-	"\rStatusRequest\"[\n" +
+	"\rStatusRequest\"q\n" +
 	"\vStatusReply\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x12\x12\n" +
 	"\x04role\x18\x03 \x01(\tR\x04role\x12\x14\n" +
-	"\x05empty\x18\x04 \x01(\bR\x05empty\"T\n" +
+	"\x05empty\x18\x04 \x01(\bR\x05empty\x12\x14\n" +
+	"\x05group\x18\x05 \x01(\tR\x05group\"j\n" +
 	"\vJoinRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x1b\n" +
-	"\tcaught_up\x18\x03 \x01(\bR\bcaughtUp\"!\n" +
+	"\tcaught_up\x18\x03 \x01(\bR\bcaughtUp\x12\x14\n" +
+	"\x05group\x18\x04 \x01(\tR\x05group\"7\n" +
 	"\tJoinReply\x12\x14\n" +
-	"\x05index\x18\x01 \x01(\x04R\x05index\"\xd0\x01\n" +
+	"\x05index\x18\x01 \x01(\x04R\x05index\x12\x14\n" +
+	"\x05group\x18\x02 \x01(\tR\x05group\"\xd0\x01\n" +
 	"\x05Entry\x12\x17\n" +
 	"\atime_ms\x18\x01 \x01(\x03R\x06timeMs\x12\x16\n" +
 	"\x06client\x18\x02 \x01(\tR\x06client\x12\x12\n" +

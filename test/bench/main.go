@@ -2,8 +2,9 @@
 //
 //	test/peers/peers install && go run ./test/bench
 //
-// Each figure is the median of some runs, after one that warms up. gdfs has its default settings, three datanodes and
-// three node managers. A ratio is the peer's time over that of gdfs.
+// Each figure is the median of some runs, after one that warms up; only Hadoop's long jobs run once. gdfs has its default
+// settings, three datanodes and three node managers. A ratio is the peer's time over that of gdfs. If one is under its
+// target, the exit status is 1.
 package main
 
 import (
@@ -37,15 +38,17 @@ type contender struct {
 	run    string
 	check  string // not timed; it must succeed after each run
 
-	once      bool // too slow to repeat, and too long for warming up to matter
-	selfTimed bool // run does all $ROUNDS, and prints "seconds N" for each
+	least     float64 // the target for the ratio, if there is one
+	once      bool    // too slow to repeat, and too long for warming up to matter
+	selfTimed bool    // run does all $ROUNDS, and prints "seconds N" for each
 }
 
 type bench struct {
-	ctx  context.Context
-	dir  string
-	env  []string
-	runs int
+	ctx    context.Context
+	dir    string
+	env    []string
+	runs   int
+	missed []string
 }
 
 func main() { cli.Main("bench", run) }
@@ -78,13 +81,16 @@ func run(ctx context.Context, _ []string) (err error) {
 	if _, err := b.script(setUp); err != nil {
 		return fmt.Errorf("%w\nHas `test/peers/peers install` been run?", err)
 	}
-	fmt.Println("| Work | System | Seconds | Ratio |\n|---|---|--:|--:|")
+	fmt.Println("| Work | System | Seconds | Ratio | Target |\n|---|---|--:|--:|--:|")
 	for _, r := range rows {
 		if wanted.MatchString(r.name) {
 			if err := b.row(r); err != nil {
 				return fmt.Errorf("%s: %w", r.name, err)
 			}
 		}
+	}
+	if len(b.missed) > 0 {
+		return fmt.Errorf("under its target: %s", strings.Join(b.missed, "; "))
 	}
 	return nil
 }
@@ -116,9 +122,13 @@ func (b *bench) row(r row) error {
 		}
 		medians[i] = slices.Sorted(slices.Values(seconds))[len(seconds)/2]
 	}
-	fmt.Printf("| %s | %s | %.3g | |\n", r.name, r.contenders[0].name, medians[0])
+	fmt.Printf("| %s | %s | %.3g | | |\n", r.name, r.contenders[0].name, medians[0])
 	for i, c := range r.contenders[1:] {
-		fmt.Printf("| | %s | %.3g | %.1f |\n", c.name, medians[i+1], medians[i+1]/medians[0])
+		ratio := medians[i+1] / medians[0]
+		fmt.Printf("| | %s | %.3g | %.1f | %s |\n", c.name, medians[i+1], ratio, strings.TrimPrefix(fmt.Sprint(c.least), "0"))
+		if ratio < c.least {
+			b.missed = append(b.missed, r.name+", against "+c.name)
+		}
 	}
 	return nil
 }

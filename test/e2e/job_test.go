@@ -72,7 +72,7 @@ func TestSettingsDoNotChangeTheAnswer(t *testing.T) {
 		check             func(log string) bool
 	}{
 		{"wordcount", "", func(log string) bool { return counter(log, "Launched map tasks") == 6 }},
-		{"wordcount", "mapreduce.job.reduces=7", func(log string) bool { return counter(log, "Shuffled Maps ") == 6*7 }},
+		{"wordcount", "mapred.reduce.tasks=7", func(log string) bool { return counter(log, "Shuffled Maps ") == 6*7 }},
 		{"wordcount", "mapreduce.input.fileinputformat.split.maxsize=100003", func(log string) bool { return counter(log, "Launched map tasks") > 60 }},
 		{"wordcount", "mapreduce.input.fileinputformat.split.minsize=1g -D dfs.client.read.shortcircuit=false", func(log string) bool {
 			return counter(log, "Launched map tasks") == 1
@@ -108,6 +108,24 @@ func TestTasksStayInsideTheirContainers(t *testing.T) {
 			t.Errorf("%s=%d, in a container of %d MiB", name, peak, containerMB)
 		}
 	}
+}
+
+func TestHugeRecordsAreMergedFewAtATime(t *testing.T) {
+	const containerMB = 128
+	c := realcluster.New(t, 1, 1)
+	c.Must(`for letter in {a..l}; do head -c 10M /dev/zero | tr '\0' $letter; echo; done | gdfs dfs -put - /huge`)
+	log := c.Begin(fmt.Sprintf("gyarn jar wordcount -D mapreduce.input.fileinputformat.split.maxsize=10m -D mapreduce.job.reduces=1 "+
+		"-D mapreduce.reduce.memory.mb=%d /huge /out", containerMB)).Succeeds().Err
+	c.Equal(c.Must("gdfs dfs -cat /out/part-r-00000 | tr -s a-l | tr -d '\\t\\n'"), "a1b1c1d1e1f1g1h1i1j1k1l1")
+	if peak := counter(log, "Peak Reduce Physical memory (bytes)"); peak > containerMB<<20 && !realcluster.Racing() {
+		t.Errorf("the reducer took %d MiB, in a container of %d", peak>>20, containerMB)
+	}
+}
+
+func TestInputWhoseNameLooksLikeAPattern(t *testing.T) {
+	c := realcluster.New(t, 1, 1)
+	c.Must(`echo word | gdfs dfs -put - '/a,b [1].txt' && gyarn jar wordcount '/a,b [1].txt' /out`)
+	c.Equal(results(c, "/out"), "word\t1\n")
 }
 
 func TestMapsRunWhereTheirDataIs(t *testing.T) {
@@ -153,13 +171,16 @@ func TestUsersOwnJob(t *testing.T) {
 
 func TestUnreadableInputFailsTheJobAndNamesTheFile(t *testing.T) {
 	c := realcluster.New(t, 1, 1)
-	c.Must(`seq 100000 | gzip | head -c 9999 > cut.gz; printf '\xff\xfeh\0i\0' > wide.txt; echo plain > plain.gz; gdfs dfs -put cut.gz wide.txt plain.gz /`)
-	for input, cause := range map[string]string{"/cut.gz": "it is damaged", "/plain.gz": "not compressed as its name says", "/wide.txt": "UTF-16.*iconv"} {
+	c.Must(`seq 100000 | gzip | head -c 9999 > cut.gz; printf '\xff\xfeh\0i\0' > wide.txt; echo plain > plain.gz; cp cut.gz UPPER.GZ`)
+	c.Must("gdfs dfs -put cut.gz wide.txt plain.gz UPPER.GZ /")
+	for input, cause := range map[string]string{
+		"/cut.gz": "it is damaged", "/plain.gz": "not compressed as its name says", "/wide.txt": "UTF-16.*iconv", "/UPPER.GZ": "name that ends in .gz",
+	} {
 		r := c.Begin("gyarn jar wordcount " + input + " /out").Wait()
 		if r.Status != 1 {
 			t.Errorf("%s: exit status %d, want 1", input, r.Status)
 		}
 		c.Matches(r.Err, "left no output: input "+input+": .*"+cause+".*\n$")
 	}
-	c.Equal(c.Must("gdfs dfs -ls -C /"), "/cut.gz\n/plain.gz\n/wide.txt\n")
+	c.Equal(c.Must("gdfs dfs -ls -C /"), "/UPPER.GZ\n/cut.gz\n/plain.gz\n/wide.txt\n")
 }

@@ -90,7 +90,7 @@ func TestMisbehavingTasks(t *testing.T) {
 	putFaultText(shared)
 	for fault, cause := range map[string]string{
 		"panic": `panic: the map has panicked\nmain.misbehave`,
-		"error": "the map has failed",
+		"error": `the map has failed, at the line of /in that ends at byte \d+`,
 		"exit":  `exited with status 0; the end of its stderr:\n(.*\n)*the map's last words`,
 	} {
 		t.Run(fault, func(t *testing.T) {

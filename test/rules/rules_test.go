@@ -24,8 +24,8 @@ const (
 var update = flag.Bool("update", false, "rewrite the generated pages")
 
 func files(t *testing.T, suffix string) (paths []string) {
-	err := fs.WalkDir(os.DirFS(root), ".", func(path string, _ fs.DirEntry, err error) error {
-		if path == ".git" {
+	err := fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+		if path == ".git" && entry.IsDir() {
 			return fs.SkipDir
 		}
 		if strings.HasSuffix(path, suffix) {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -35,6 +36,9 @@ func demo(ctx context.Context, files []string) (err error) {
 			files[i] = "./" + file
 		}
 	}
+	// No signal, however often it comes, may skip the clean-up; nor may a reader of the output that has gone.
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
 	home, err := os.MkdirTemp("", "gdfs-demo-")
 	if err != nil {
 		return err
@@ -92,20 +96,24 @@ func (d *demonstration) run(program string, args ...string) {
 	if d.err != nil {
 		return
 	}
-	shown := program
+	words := []string{program}
 	for _, arg := range args {
-		shown += " " + quote(arg)
+		words = append(words, quote(arg))
 	}
+	shown := strings.Join(words, " ")
 	fmt.Printf("\n$ %s\n", shown)
 	command := exec.CommandContext(d.ctx, filepath.Join(d.home, "bin", program), args...)
 	command.Dir, command.Env, command.Stderr = d.dir, append(os.Environ(), "GDFS_HOME="+d.home), os.Stderr
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // so that it gets one signal, from here, and has time to clean up
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	out, err := command.StdoutPipe()
 	if err == nil {
 		err = command.Start()
 	}
 	if err == nil {
-		err = cmp.Or(show(out), command.Wait())
+		shownErr := show(out)
+		_, _ = io.Copy(io.Discard, out) // a command that died of a broken pipe might be midway through a start
+		err = cmp.Or(shownErr, command.Wait())
 	}
 	if err != nil {
 		d.err = cmp.Or(context.Cause(d.ctx), fmt.Errorf("`%s` failed: %w", shown, err))

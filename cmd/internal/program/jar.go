@@ -28,6 +28,9 @@ func jar(ctx context.Context, args []string) error {
 		usage, names = usage+fmt.Sprintf("\n  %-12s%s", builtin.Name, builtin.Summary), append(names, builtin.Name)
 	}
 	if len(args) > 1 && isExamplesJar(args[0]) {
+		if !slices.Contains(names, args[1]) {
+			return fmt.Errorf("%s is not built in, and Java jars cannot run; the built-in jobs are: %s", args[1], strings.Join(names, ", "))
+		}
 		fmt.Fprintf(os.Stderr, "gyarn: running the built-in %s in place of the one in %s\n", args[1], filepath.Base(args[0]))
 		args = args[1:]
 	}
@@ -61,7 +64,13 @@ func jar(ctx context.Context, args []string) error {
 	} else if _, err := buildinfo.ReadFile(name); err != nil {
 		return fmt.Errorf("%s is not a Go executable; give the directory of a job written on package mapreduce, or its executable", name)
 	}
-	return fmt.Errorf("run %s: %w", name, syscall.Exec(executable, append([]string{name}, args...), os.Environ()))
+	return fmt.Errorf("run %s: %w", name, syscall.Exec(executable, append([]string{shownName(name)}, args...), os.Environ()))
+}
+
+// shownName is what a job's own errors begin with, which "." would not do for.
+func shownName(program string) string {
+	absolute, _ := filepath.Abs(program) // it has been found already
+	return strings.TrimSuffix(filepath.Base(absolute), ".go")
 }
 
 // isExamplesJar knows the jar that tutorials name, which comes with Hadoop.
@@ -91,7 +100,8 @@ func build(ctx context.Context, source string, isDir bool) (executable string, e
 	case errors.Is(err, exec.ErrNotFound):
 		return "", fmt.Errorf("%s must be compiled, and `go` is not on PATH; install Go, or give the job's executable", source)
 	case err != nil:
-		return "", fmt.Errorf("%s does not compile", source)
+		return "", fmt.Errorf("%s does not compile; if Go cannot find a module, run there: go mod init myjob && "+
+			"go mod edit -replace github.com/gdfs/gdfs=PATH/OF/YOUR/CLONE && go mod tidy", source)
 	}
 	if _, err := buildinfo.ReadFile(executable); err != nil {
 		return "", fmt.Errorf("%s is not a program; a job is a package main that calls mapreduce.Main", source)

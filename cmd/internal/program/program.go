@@ -89,6 +89,7 @@ func hadoop(ctx context.Context, args []string) error {
 		{"fs", "run a command on files, as `gdfs dfs` does", dfs},
 		{"dfs", "the same", dfs},
 		{"jar", "run a job, as `gyarn jar` does", jar},
+		{"namenode", "run a namenode, as `gdfs namenode` does", runNamenode},
 	})
 }
 
@@ -112,10 +113,21 @@ func dispatch(ctx context.Context, program string, args []string, commands []sub
 		fmt.Println(usage)
 		return nil
 	}
+	if advice := elsewhere[args[0]]; advice != "" {
+		return cli.Usagef("%s: %s is not a command; %s", program, args[0], advice)
+	}
 	if meant := spell.Nearest(args[0], names); meant != "" {
 		return cli.Usagef("%s: %s is not a command; did you mean %s?", program, args[0], meant)
 	}
 	return cli.Usagef("%s: %s is not a command; there are %s", program, args[0], strings.Join(names, ", "))
+}
+
+// elsewhere answers the commands that people try first.
+var elsewhere = map[string]string{
+	"status":      "`gjps -l` shows what runs",
+	"--daemon":    "`gdfs start` and `gyarn start` start whichever daemons are down",
+	"application": "the resource manager's page lists the applications; `gyarn start` prints its address",
+	"job":         "the resource manager's page lists the jobs; `gyarn start` prints its address",
 }
 
 func isHelp(arg string) bool { return slices.Contains([]string{"help", "-help", "--help", "-h"}, arg) }

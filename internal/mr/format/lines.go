@@ -131,6 +131,11 @@ func (l *Lines) Err() error { return l.err }
 // Path returns the file of the last line.
 func (l *Lines) Path() string { return l.current.GetPath() }
 
+// Position says where the last line ended, for people.
+func (l *Lines) Position() string {
+	return fmt.Sprintf("the line of %s that ends at byte %d", l.Path(), l.scanner.offset)
+}
+
 // Progress returns the fraction of the split that has been read.
 func (l *Lines) Progress() float32 {
 	done := l.finished

@@ -11,9 +11,23 @@ import (
 
 const bufferSize = 256 << 10
 
-var (
-	utf8Mark   = []byte("\xef\xbb\xbf")
-	utf16Marks = [][]byte{[]byte("\xff\xfe"), []byte("\xfe\xff")}
+var utf8Mark = []byte("\xef\xbb\xbf")
+
+// disguises are how files begin whose lines and words are not what their bytes suggest. No text begins so.
+var disguises = []struct{ start, verdict string }{
+	{"\xff\xfe", utf16},
+	{"\xfe\xff", utf16},
+	{"\x1f\x8b\x08", "it is compressed with gzip; give it a name that ends in .gz"},
+	{"\x28\xb5\x2f\xfd", "it is compressed with zstd; give it a name that ends in .zst"},
+	{"BZh91AY&SY", "it is compressed with bzip2; give it a name that ends in .bz2"},
+	{"\xfd7zXZ\x00", "it is compressed with xz; unpack it first"},
+	{"PK\x03\x04", "it is a zip archive or an office document; unpack it, or save it as text"},
+}
+
+const (
+	utf16 = "it is UTF-16 text, which a job would read as bytes with a NUL in each letter; convert it first: iconv -f UTF-16 -t UTF-8"
+
+	longestDisguise = 10
 )
 
 // scanner cuts a stream into lines that end in LF, CR or CRLF, and returns their bytes untouched.
@@ -124,15 +138,14 @@ func (s *scanner) skipLine(limit int64) {
 	}
 }
 
-// skipMark drops a byte order mark, as Hadoop does, and refuses text whose lines and words are not what their bytes suggest.
+// skipMark drops a byte order mark, as Hadoop does, and refuses a file in disguise.
 func (s *scanner) skipMark() error {
-	for len(s.unread) < len(utf8Mark) && s.fill() {
+	for len(s.unread) < min(longestDisguise, s.maxLine) && s.fill() {
 		s.hasCR = true
 	}
-	for _, mark := range utf16Marks {
-		if bytes.HasPrefix(s.unread, mark) {
-			return fault.Invalid.Errorf("it is UTF-16 text, which a job would read as bytes with a NUL in each letter; " +
-				"convert it first: iconv -f UTF-16 -t UTF-8")
+	for _, d := range disguises {
+		if bytes.HasPrefix(s.unread, []byte(d.start)) {
+			return fault.Invalid.Errorf("%s", d.verdict)
 		}
 	}
 	if bytes.HasPrefix(s.unread, utf8Mark) {

@@ -1,6 +1,7 @@
 package master
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,11 +10,13 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/gdfs/gdfs/client"
 	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/mr"
 	"github.com/gdfs/gdfs/proto/mrpb"
+	"github.com/gdfs/gdfs/proto/yarnpb"
 )
 
 // staging is this master's part of the job's staging directory. Everything that the master and its tasks change lies
@@ -32,12 +35,8 @@ func (s *staging) takeOver(attempt int) (published bool, err error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}
-	// The inode tells the job's own output from any other directory of that name.
-	switch info, err := s.fsys.Info(s.job.Output); {
-	case err == nil && info.ID() == s.job.OutputId:
-		return true, nil
-	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return false, err
+	if published, err = mr.IsPublished(s.fsys, s.job); published || err != nil {
+		return published, err
 	}
 	return false, fmt.Errorf("the job's staging directory, %s, has been deleted; run the job again", s.job.Staging)
 }
@@ -90,4 +89,22 @@ func (s *staging) publish(results []string) error {
 		return fmt.Errorf("%s was created by someone else while the job ran, and has been left alone; choose another output directory", s.job.Output)
 	}
 	return err
+}
+
+// statusFile lets a master that finds the output published still give the job's counters.
+const statusFile = "status.pb"
+
+func (s *staging) saveStatus(status *yarnpb.Status) error {
+	encoded, err := proto.Marshal(status)
+	if err != nil {
+		return err
+	}
+	return s.fsys.Upload(path.Join(s.dir, statusFile), bytes.NewReader(encoded), client.CreateOptions{Replace: true})
+}
+
+func (s *staging) savedStatus() *yarnpb.Status {
+	status := &yarnpb.Status{Progress: 1}
+	encoded, _ := fs.ReadFile(s.fsys, path.Join(s.dir, statusFile)[1:]) // the job has succeeded, with or without it
+	_ = proto.Unmarshal(encoded, status)
+	return status
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/mr"
 	"github.com/gdfs/gdfs/proto/mrpb"
+	"github.com/gdfs/gdfs/proto/yarnpb"
 	"github.com/gdfs/gdfs/test/minicluster"
 )
 
@@ -70,7 +71,7 @@ func (j staged) holds(dir string, want ...string) {
 }
 
 func TestCommit(t *testing.T) {
-	cluster := minicluster.Start(t, minicluster.Size{Namenodes: 1}, nil)
+	cluster := minicluster.Start(t, minicluster.Size{Namenodes: 1, Datanodes: 1}, nil)
 	fsys := cluster.FS(cluster.ClientConfig(nil))
 	for name, test := range map[string]func(staged){
 		"a later master fences an earlier one": func(j staged) {
@@ -93,9 +94,11 @@ func TestCommit(t *testing.T) {
 			j.holds(j.job.Output, "_SUCCESS", "part-r-00000")
 		},
 		"its own output is recognised": func(j staged) {
-			j.must(j.master(1).publish(j.run(1)))
+			results := j.run(1)
+			j.must(j.master(1).saveStatus(&yarnpb.Status{Detail: []byte("counters")}))
+			j.must(j.master(1).publish(results))
 			for n := 2; n <= 3; n++ { // the last finds no staging directory
-				if published, err := j.master(n).takeOver(n); !published || err != nil {
+				if published, err := j.master(n).takeOver(n); !published || err != nil || string(j.master(n).savedStatus().Detail) != "counters" {
 					j.Errorf("master %d: published %v, error %v", n, published, err)
 				}
 				j.must(fsys.RemoveAll(j.job.Staging))

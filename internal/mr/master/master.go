@@ -93,13 +93,19 @@ func Main(ctx context.Context) error {
 func (m *master) runJob(fsys *client.FS) error {
 	staging := &staging{fsys: fsys, job: m.job, dir: mr.MasterDir(m.job.Staging, m.Attempt())}
 	published, err := staging.takeOver(m.Attempt())
-	status := &yarnpb.Status{Progress: 1}
-	if err == nil && !published {
+	status := new(yarnpb.Status)
+	if published {
+		status = staging.savedStatus()
+	} else if err == nil {
 		m.plan = newPlan(m.job, m.Attempt(), staging.dir, m)
 		if err := m.runTasks(); err != nil {
 			return err
 		}
 		if status, err = m.plan.status(), m.plan.failure; err == nil {
+			m.SetStatus(status)
+			err = staging.saveStatus(status)
+		}
+		if err == nil {
 			err = staging.publish(m.plan.results())
 		}
 	}

@@ -66,6 +66,7 @@ type Reader struct {
 	stream  io.Reader // or else where they come from
 	left    int64     // bytes of the segment after the frame
 	buf     []byte
+	largest int
 	err     error
 }
 
@@ -92,6 +93,9 @@ func (r *Reader) Next() bool {
 // Err returns what ended the segment early, if anything did.
 func (r *Reader) Err() error { return r.err }
 
+// LargestFrame returns the memory that reading the segment has taken so far.
+func (r *Reader) LargestFrame() int { return r.largest }
+
 // Verify reads the rest of the segment and returns Err.
 func (r *Reader) Verify() error {
 	for r.nextFrame() {
@@ -114,7 +118,7 @@ func (r *Reader) nextFrame() bool {
 		r.err = errDamaged
 	}
 	if r.err == nil {
-		r.records = records
+		r.records, r.largest = records, max(r.largest, len(records))
 	}
 	return r.err == nil
 }
@@ -149,6 +153,7 @@ type writer struct {
 	key, value, spare  []byte // the record being combined
 	holding            bool
 	taken, given, size int64  // records in, records out, bytes out
+	largest            int    // frame
 	digest             uint64 // of all frames
 	err                error
 }
@@ -194,6 +199,7 @@ func (w *writer) endFrame() {
 	if w.err == nil {
 		_, w.err = w.out.Write(w.frame)
 	}
+	w.largest = max(w.largest, len(records))
 	w.size, w.frame = w.size+int64(len(w.frame)), w.frame[:0]
 	w.onFrame()
 }

@@ -127,7 +127,7 @@ func TestGroupsMergeDiskAndMemory(t *testing.T) {
 		run, contents := collect(t, new(Collector), &Spills{Partitions: 1, Width: 2}, 1<<30, pairs)
 		switch {
 		case i < 3:
-			spills.Adopt(run.Path, int64(len(contents)))
+			spills.Adopt(run.Path, int64(len(contents)), run.largestFrame)
 		case i < 6:
 			if err := spills.Merge([]*Reader{ReadMemory(contents)}); err != nil {
 				t.Fatal(err)

@@ -15,6 +15,8 @@ type Run struct {
 	Path     string
 	Segments []Span
 	Digest   uint64 // differs, almost surely, for runs whose records do
+
+	largestFrame int
 }
 
 // Tally is the work that a task's spills have done.
@@ -28,7 +30,8 @@ type Tally struct {
 type Spills struct {
 	Dir        string // the task's own; the caller removes it
 	Partitions int
-	Width      int     // how many runs are merged at once
+	Width      int     // how many runs are merged at once, at most
+	Memory     int     // for their frames, which are as large as the records; 0 for no limit
 	Combine    Combine // may be nil
 	Beat       func()  // called as the work goes on
 	Tally      Tally
@@ -49,7 +52,7 @@ func (s *Spills) write(fill func(partition int, w *writer) error) error {
 		w.endSegment()
 		run.Segments = append(run.Segments, Span{start, w.size - start})
 	}
-	run.Digest = w.digest
+	run.Digest, run.largestFrame = w.digest, w.largest
 	s.runs = append(s.runs, run)
 	s.Tally.Records += w.given
 	s.Tally.BytesWritten += w.size
@@ -74,9 +77,20 @@ func copyMerged(w *writer, segments []*Reader) error {
 }
 
 // Adopt adds a file that holds one segment. There must be one partition.
-func (s *Spills) Adopt(path string, length int64) {
-	s.runs = append(s.runs, Run{Path: path, Segments: []Span{{0, length}}})
+func (s *Spills) Adopt(path string, length int64, largestFrame int) {
+	s.runs = append(s.runs, Run{Path: path, Segments: []Span{{0, length}}, largestFrame: largestFrame})
 	s.Tally.BytesWritten += length
+}
+
+// width returns how many of runs, from the first, can be merged at once. Two always can.
+func (s *Spills) width(runs []Run) int {
+	runs, memory := runs[:min(len(runs), s.Width)], 0
+	for i, run := range runs {
+		if memory += run.largestFrame; i >= 2 && s.Memory > 0 && memory > s.Memory {
+			return i
+		}
+	}
+	return len(runs)
 }
 
 // narrow merges neighbouring runs until at most limit are left. Each pass reads a record at most once.
@@ -86,7 +100,7 @@ func (s *Spills) narrow(limit int) error {
 		s.runs = nil
 		for len(pending) > 0 {
 			surplus := len(s.runs) + len(pending) - limit
-			batch := pending[:min(len(pending), s.Width, surplus+1)]
+			batch := pending[:min(s.width(pending), surplus+1)]
 			if pending = pending[len(batch):]; len(batch) == 1 {
 				s.runs = append(s.runs, batch...)
 			} else if err := s.mergeRuns(batch); err != nil {
@@ -140,8 +154,10 @@ func (s *Spills) readers(files runFiles, runs []Run, partition int) (readers []*
 
 // Groups merges the runs, of which there must be one partition, with segments that never left memory.
 func (s *Spills) Groups(inMemory []*Reader) (*Groups, error) {
-	if err := s.narrow(s.Width); err != nil {
-		return nil, err
+	for width := s.width(s.runs); width < len(s.runs); width = s.width(s.runs) {
+		if err := s.narrow(width); err != nil {
+			return nil, err
+		}
 	}
 	files, err := openRuns(s.runs)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/gdfs/gdfs/internal/mr"
 	"github.com/gdfs/gdfs/internal/mr/counter"
 	"github.com/gdfs/gdfs/proto/mrpb"
 	"github.com/gdfs/gdfs/proto/yarnpb"
@@ -41,30 +42,32 @@ func (s *submission) follow(ctx context.Context, application *yarnpb.Submission)
 	if err != nil {
 		return Result{ID: s.job.Id}, fmt.Errorf("lost sight of %s, which may still finish: %w", s.job.Id, err)
 	}
-	return s.conclude(report)
+	return s.conclude(ctx, report)
+}
+
+// cleaningUp returns a context for one step that must be taken even after the user has asked to stop.
+func cleaningUp(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), cleanupPatience)
 }
 
 // giveUp kills the job, and says truly how it ended.
 func (s *submission) giveUp(ctx context.Context, application string, cause error) (Result, error) {
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupPatience)
+	last, cancel := cleaningUp(ctx)
 	defer cancel()
-	s.fsys = s.fsys.WithContext(last)
 	report, err := s.applications.Kill(last, application, "its client was interrupted")
 	if err != nil {
 		s.removeStaging(ctx) // which also fences any master
-		if !s.isPublished() {
-			return Result{}, cause
-		}
 	}
-	if report.GetState() == yarnpb.State_FAILED || s.isPublished() {
-		return s.conclude(report)
+	if published, err := s.isPublished(ctx); err != nil || published || report.GetState() == yarnpb.State_FAILED {
+		return s.conclude(ctx, report)
 	}
 	return Result{ID: s.job.Id}, fmt.Errorf("%w: %s was killed and left no output; run the command again to start over", cause, s.job.Id)
 }
 
-func (s *submission) isPublished() bool {
-	info, err := s.fsys.Info(s.job.Output)
-	return err == nil && info.ID() == s.job.OutputId
+func (s *submission) isPublished(ctx context.Context) (bool, error) {
+	last, cancel := cleaningUp(ctx)
+	defer cancel()
+	return mr.IsPublished(s.fsys.WithContext(last), s.job)
 }
 
 func statusOf(report *yarnpb.Report) *mrpb.JobStatus {
@@ -73,12 +76,17 @@ func statusOf(report *yarnpb.Report) *mrpb.JobStatus {
 	return status
 }
 
-func (s *submission) conclude(report *yarnpb.Report) (Result, error) {
+func (s *submission) conclude(ctx context.Context, report *yarnpb.Report) (Result, error) {
 	result := Result{ID: s.job.Id, Counters: statusOf(report).Counters}
-	// A master may be killed between publishing the output and saying so.
-	if report.GetState() != yarnpb.State_SUCCEEDED && !s.isPublished() {
-		s.logf(jobClass, "Job %s failed with state %s", s.job.Id, report.State)
-		return result, fmt.Errorf("%s left no output: %s", s.job.Id, report.Status.GetDiagnostics())
+	if report.GetState() != yarnpb.State_SUCCEEDED {
+		// A master may be killed between publishing the output and saying so.
+		switch published, err := s.isPublished(ctx); {
+		case err != nil:
+			return result, fmt.Errorf("cannot tell whether %s has finished; it has if %s/_SUCCESS exists: %w", s.job.Id, s.job.Output, err)
+		case !published:
+			s.logf(jobClass, "Job %s failed with state %s", s.job.Id, report.GetState())
+			return result, fmt.Errorf("%s left no output: %s", s.job.Id, report.GetStatus().GetDiagnostics())
+		}
 	}
 	s.logf(jobClass, "Job %s completed successfully", s.job.Id)
 	s.logf(jobClass, "%s", counter.Format(result.Counters))

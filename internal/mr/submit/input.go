@@ -3,6 +3,7 @@ package submit
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,7 +20,11 @@ import (
 func (s *submission) listInput() ([]format.File, error) {
 	var names []string
 	for _, list := range s.Inputs {
-		for _, typed := range splitAtCommas(list) {
+		patterns := splitAtCommas(list)
+		if s.existsAsTyped(list) {
+			patterns = []string{patternCharacters.ReplaceAllString(list, `\$0`)}
+		}
+		for _, typed := range patterns {
 			found, err := s.expand(typed)
 			if err != nil {
 				return nil, err
@@ -37,6 +42,18 @@ func (s *submission) listInput() ([]format.File, error) {
 		})
 	}
 	return files, calls.Wait()
+}
+
+var patternCharacters = regexp.MustCompile(`[][*?{},\\]`)
+
+// existsAsTyped knows a name that only looks like a pattern or a list.
+func (s *submission) existsAsTyped(typed string) bool {
+	input, err := dfspath.Parse(typed, s.fsys.User(), s.Settings)
+	if err != nil || !patternCharacters.MatchString(typed) {
+		return false
+	}
+	_, err = s.fsys.Info(input.Absolute)
+	return err == nil
 }
 
 // splitAtCommas leaves those inside braces, and escaped ones, to the pattern.

@@ -59,13 +59,17 @@ func Run(ctx context.Context, request Request) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	if err := request.Settings.Check(); err != nil {
+		return Result{}, err
+	}
 	s := &submission{Request: request}
 	s.Settings = site.With(request.Settings)
-	if s.fsys, err = client.NewFS(client.Config{Settings: s.Settings}); err != nil {
+	config := client.Config{Settings: s.Settings, Waiting: func(reason string) { s.logf("client.Proxy", "%s", reason) }}
+	if s.fsys, err = client.NewFS(config); err != nil {
 		return Result{}, err
 	}
 	defer s.fsys.Close()
-	if s.applications, err = client.NewApplications(client.Config{Settings: s.Settings}); err != nil {
+	if s.applications, err = client.NewApplications(config); err != nil {
 		return Result{}, err
 	}
 	defer s.applications.Close()
@@ -150,14 +154,14 @@ func (s *submission) usableCores(nodes []*yarnpb.Node) (cores int, err error) {
 		largest, total = max(largest, node.Capacity.MemoryMb), total+node.Capacity.MemoryMb
 		cores += int(min(node.Capacity.Vcores, node.Capacity.MemoryMb/int64(conf.MapMemory.Get(s.Settings))))
 	}
-	room := largest
-	for _, key := range []conf.Key[int]{conf.MasterMemory, conf.MapMemory, conf.ReduceMemory} {
+	fits := func(key conf.Key[int], room int64) error {
 		if wanted := int64(key.Get(s.Settings)); wanted > room {
-			return 0, fmt.Errorf("%s is %d, and no node has room for more than %d; lower it, or raise %s", key.Name, wanted, room, conf.NodeMemory.Name)
+			return fmt.Errorf("%s is %d, and no node has room for more than %d; lower it, or raise %s", key.Name, wanted, room, conf.NodeMemory.Name)
 		}
-		room = min(largest, total-int64(conf.MasterMemory.Get(s.Settings)))
+		return nil
 	}
-	return cores, nil
+	besideMaster := min(largest, total-int64(conf.MasterMemory.Get(s.Settings)))
+	return cores, cmp.Or(fits(conf.MasterMemory, largest), fits(conf.MapMemory, besideMaster), fits(conf.ReduceMemory, besideMaster))
 }
 
 func (s *submission) stage(nodes []*yarnpb.Node) error {
@@ -203,7 +207,7 @@ func (s *submission) stageProgram(nodes []*yarnpb.Node) (*yarnpb.LocalFile, erro
 
 // removeStaging is for a job that the resource manager may never have heard of. For any other, that does it.
 func (s *submission) removeStaging(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupPatience)
+	ctx, cancel := cleaningUp(ctx)
 	defer cancel()
 	if err := s.fsys.WithContext(ctx).RemoveAll(s.job.Staging); err != nil && !errors.Is(err, fs.ErrPermission) {
 		s.logf("mapreduce.JobSubmitter", "Could not remove %s: %v", s.job.Staging, err)

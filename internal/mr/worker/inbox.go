@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/mr/counter"
 	"github.com/gdfs/gdfs/internal/mr/shuffle"
 	"github.com/gdfs/gdfs/internal/mr/sorter"
@@ -20,14 +21,16 @@ type inbox struct {
 	fetcher   *shuffle.Fetcher
 	held      []segment
 	heldBytes int64
+	silent    map[string]error // nodes that have stalled, each of whose other outputs would stall as long
 }
 
 // segment is one partition of one map's output, in memory or in a file.
 type segment struct {
-	source int32 // the map
-	memory []byte
-	path   string
-	length int64
+	source       int32 // the map
+	memory       []byte
+	path         string
+	length       int64
+	largestFrame int
 }
 
 // fetchAll fetches each map's output as soon as the master announces it.
@@ -41,6 +44,7 @@ func (in *inbox) fetchAll() error {
 		if outputs == nil {
 			return in.ctx.Err()
 		}
+		in.silent = map[string]error{} // a new output shows that its node may be back
 		for _, output := range outputs {
 			if fetched[output.Map] {
 				continue
@@ -64,16 +68,17 @@ func (in *inbox) fetch(output *mrpb.MapOutput) (bool, error) {
 	var segments []segment
 	for _, partition := range in.order.Partitions {
 		s := segment{source: output.Map}
-		err := in.fetcher.Fetch(in.ctx, output.Node, output.Attempt, int(partition), func(r io.Reader, length int64) error {
-			s.length = length
-			return in.receive(&s, r)
-		})
-		if _, ofOwnDisk := errors.AsType[*fs.PathError](err); ofOwnDisk {
-			return false, err
+		failure := in.silent[output.Node]
+		if failure == nil {
+			failure = in.fetcher.Fetch(in.ctx, output.Node, output.Attempt, int(partition), func(r io.Reader, length int64) error {
+				s.length = length
+				return in.receive(&s, r)
+			})
 		}
-		if err != nil {
-			in.Counters[counter.FailedShuffles]++
-			in.updates.Push(&mrpb.WorkerUpdate{LostOutput: output.Attempt, LostBecause: err.Error()})
+		if _, ofOwnDisk := errors.AsType[*fs.PathError](failure); ofOwnDisk {
+			return false, failure
+		}
+		if !in.succeeded(output, failure) {
 			return false, nil
 		}
 		segments = append(segments, s)
@@ -81,6 +86,17 @@ func (in *inbox) fetch(output *mrpb.MapOutput) (bool, error) {
 	in.Counters[counter.ShuffledMaps]++
 	in.Counters[counter.MergedMapOutputs]++
 	return true, in.keep(segments)
+}
+
+func (in *inbox) succeeded(output *mrpb.MapOutput, failure error) bool {
+	if failure != nil {
+		if errors.Is(failure, fault.Unavailable) {
+			in.silent[output.Node] = failure
+		}
+		in.Counters[counter.FailedShuffles]++
+		in.updates.Push(&mrpb.WorkerUpdate{LostOutput: output.Attempt, LostBecause: failure.Error()})
+	}
+	return failure == nil
 }
 
 // receive verifies a segment as it comes in, so that damage is blamed on its source.
@@ -97,7 +113,10 @@ func (in *inbox) receive(s *segment, r io.Reader) error {
 		return err
 	}
 	s.path = file.Name()
-	return errors.Join(sorter.ReadStream(io.TeeReader(r, file), s.length).Verify(), file.Close())
+	copier := sorter.ReadStream(io.TeeReader(r, file), s.length)
+	err = copier.Verify()
+	s.largestFrame = copier.LargestFrame()
+	return errors.Join(err, file.Close())
 }
 
 func (in *inbox) keep(segments []segment) error {
@@ -105,7 +124,7 @@ func (in *inbox) keep(segments []segment) error {
 		in.Counters[counter.ShuffleBytes] += s.length
 		switch {
 		case s.path != "":
-			in.spills.Adopt(s.path, s.length)
+			in.spills.Adopt(s.path, s.length, s.largestFrame)
 		case s.length > 0:
 			in.held, in.heldBytes = append(in.held, s), in.heldBytes+s.length
 		}
@@ -116,7 +135,7 @@ func (in *inbox) keep(segments []segment) error {
 	return in.spills.Merge(in.takeHeld())
 }
 
-// takeHeld returns the segments in the order of their maps, so that the order of a key's values does not depend on timing.
+// takeHeld returns the segments in the order of their maps, so that a job that fits in memory always adds its floats alike.
 func (in *inbox) takeHeld() (readers []*sorter.Reader) {
 	slices.SortStableFunc(in.held, func(a, b segment) int { return cmp.Compare(a.source, b.source) })
 	for _, s := range in.held {

@@ -130,7 +130,7 @@ func (a *attempt) guard(work func(containerBytes int) error, containerBytes int)
 			return err
 		}
 	}
-	a.spills = &sorter.Spills{Partitions: 1, Width: conf.MergeWidth.Get(a.Settings), Combine: a.job.Combine(), Beat: a.Pulse.Beat}
+	a.spills = &sorter.Spills{Partitions: 1, Width: conf.MergeWidth.Get(a.Settings), Memory: a.Memory / 4, Combine: a.job.Combine(), Beat: a.Pulse.Beat}
 	if a.spills.Dir, err = os.MkdirTemp(".", "spills"); err != nil {
 		return err
 	}

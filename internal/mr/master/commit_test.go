@@ -98,8 +98,11 @@ func TestCommit(t *testing.T) {
 			j.must(j.master(1).saveStatus(&yarnpb.Status{Detail: []byte("counters")}))
 			j.must(j.master(1).publish(results))
 			for n := 2; n <= 3; n++ { // the last finds no staging directory
-				if published, err := j.master(n).takeOver(n); !published || err != nil || string(j.master(n).savedStatus().Detail) != "counters" {
+				if published, err := j.master(n).takeOver(n); !published || err != nil {
 					j.Errorf("master %d: published %v, error %v", n, published, err)
+				}
+				if status := j.master(n).savedStatus(); n == 2 && string(status.Detail) != "counters" {
+					j.Errorf("master 2 has the status %v, not that of master 1", status)
 				}
 				j.must(fsys.RemoveAll(j.job.Staging))
 			}

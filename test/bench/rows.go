@@ -1,7 +1,7 @@
 package main
 
 const (
-	setUp = `mkdir bin && CGO_ENABLED=0 go build -C "$MODULE" -o "$PWD/bin" ./cmd/...
+	setUp = `mkdir bin && CGO_ENABLED=0 go build -C "$MODULE" -o "$PWD/bin" ./cmd/... ./test/bench/goclient
 		peers corpus "$MIB" corpus && peers hdfs-start 3
 		gdfs start --free-ports --datanodes 3 && gyarn start --free-ports --nodemanagers 3`
 	tearDown = `if [ -x bin/gdfs ]; then gyarn stop; gdfs stop; GDFS_HOME=fresh gdfs stop; fi; peers hdfs-stop`

@@ -11,6 +11,7 @@ import (
 type inode struct {
 	id uint64
 	fspb.Inode
+	up *inode // its parent, if that has been read
 }
 
 // inode returns nil if there is none of that id.
@@ -33,7 +34,7 @@ func (n *inode) status() *fspb.FileStatus {
 
 // newInode returns an unsaved inode that belongs to the caller and, as in BSD, to its directory's group.
 func (t Tree) newInode(parent *inode, name string, mode uint32) *inode {
-	return &inode{id: t.nextInodeID(), Inode: fspb.Inode{
+	return &inode{id: t.nextInodeID(), up: parent, Inode: fspb.Inode{
 		Parent: parent.id, Name: name, Mode: mode, Owner: t.caller.GetUser(), Group: parent.Group, ModifiedMs: t.tx.Now(),
 	}}
 }
@@ -46,7 +47,11 @@ func (t Tree) child(dir *inode, name string) *inode {
 	if entry == nil {
 		return nil
 	}
-	return t.inode(decodeID(entry))
+	n := t.inode(decodeID(entry))
+	if n != nil {
+		n.up = dir
+	}
+	return n
 }
 
 func (t Tree) isEmpty(dir *inode) bool { return len(t.tx.Keys(key(entryPrefix, dir.id), 1)) == 0 }
@@ -123,9 +128,17 @@ func (t Tree) find(path string) (spot, error) {
 	return at, err
 }
 
+// parent returns nil for the root, and for what has been deleted.
+func (t Tree) parent(n *inode) *inode {
+	if n.up == nil || n.up.id != n.Parent {
+		n.up = t.inode(n.Parent)
+	}
+	return n.up
+}
+
 // lineage returns n and the directories above it up to the root, or nil if it or one of them has been deleted.
 func (t Tree) lineage(n *inode) (line []*inode) {
-	for ; n != nil; n = t.inode(n.Parent) {
+	for ; n != nil; n = t.parent(n) {
 		if line = append(line, n); n.id == rootID {
 			return line
 		}

@@ -34,42 +34,44 @@ func (t Tree) usage(n *inode) usage {
 }
 
 // above returns the directories that count n, which are none once it has been deleted.
-func (t Tree) above(n *inode) []*inode { return t.lineage(t.inode(n.Parent)) }
+func (t Tree) above(n *inode) []*inode { return t.lineage(t.parent(n)) }
 
-// admit returns an error if more would take one of dirs past a quota.
-func (t Tree) admit(dirs []*inode, more usage) error {
-	for _, dir := range dirs {
-		sums, names := t.sums(dir), more.directories+more.files
-		if total := 1 + sums.Directories + sums.Files + names; names > 0 && sums.NameQuota != nil && total > *sums.NameQuota {
-			return fault.NameQuota.Errorf("The NameSpace quota (directories and files) of directory %s is exceeded: quota=%d file count=%d",
-				t.pathOf(dir), *sums.NameQuota, total)
-		}
-		if total := sums.Space + more.space; more.space > 0 && sums.SpaceQuota != nil && total > *sums.SpaceQuota {
-			return fault.SpaceQuota.Errorf("The DiskSpace quota of %s is exceeded: quota = %d B but diskspace consumed = %d B "+
-				"(a block counts in full, with its replicas, while it is written)", t.pathOf(dir), *sums.SpaceQuota, total)
-		}
+// admit returns an error if more would take dir, whose sums are given, past a quota.
+func (t Tree) admit(dir *inode, sums *fspb.Usage, more usage) error {
+	names := more.directories + more.files
+	if total := 1 + sums.Directories + sums.Files + names; names > 0 && sums.NameQuota != nil && total > *sums.NameQuota {
+		return fault.NameQuota.Errorf("The NameSpace quota (directories and files) of directory %s is exceeded: quota=%d file count=%d",
+			t.pathOf(dir), *sums.NameQuota, total)
+	}
+	if total := sums.Space + more.space; more.space > 0 && sums.SpaceQuota != nil && total > *sums.SpaceQuota {
+		return fault.SpaceQuota.Errorf("The DiskSpace quota of %s is exceeded: quota = %d B but diskspace consumed = %d B "+
+			"(a block counts in full, with its replicas, while it is written)", t.pathOf(dir), *sums.SpaceQuota, total)
 	}
 	return nil
 }
 
+// charge adds to the sums of dirs: of all, or if a quota is in the way of none.
 func (t Tree) charge(dirs []*inode, more usage) error {
-	if err := t.admit(dirs, more); err != nil {
-		return err
+	if more == (usage{}) {
+		return nil
 	}
-	t.credit(dirs, usage{}.minus(more))
+	all := make([]*fspb.Usage, len(dirs))
+	for i, dir := range dirs {
+		all[i] = t.sums(dir)
+		if err := t.admit(dir, all[i], more); err != nil {
+			return err
+		}
+	}
+	for i, sums := range all {
+		sums.Directories, sums.Files = sums.Directories+more.directories, sums.Files+more.files
+		sums.Bytes, sums.Space = sums.Bytes+more.bytes, sums.Space+more.space
+		t.tx.Store(key(usagePrefix, dirs[i].id), sums)
+	}
 	return nil
 }
 
 func (t Tree) credit(dirs []*inode, less usage) {
-	if less == (usage{}) {
-		return
-	}
-	for _, dir := range dirs {
-		sums := t.sums(dir)
-		sums.Directories, sums.Files = sums.Directories-less.directories, sums.Files-less.files
-		sums.Bytes, sums.Space = sums.Bytes-less.bytes, sums.Space-less.space
-		t.tx.Store(key(usagePrefix, dir.id), sums)
-	}
+	_ = t.charge(dirs, usage{}.minus(less)) // no quota stands in the way of less
 }
 
 // move leaves alone the directories above both ends, which may be over their quotas already.

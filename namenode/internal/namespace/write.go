@@ -25,13 +25,14 @@ func (t Tree) create(r *fspb.CreateRequest, result *fspb.Result) error {
 			return err
 		}
 	}
+	defer t.answer(file, result)
+	defer t.save(file)
 	dirs := t.lineage(at.dir)
-	if r.FirstBlock && t.admit(dirs, usage{space: file.BlockSize * int64(file.Replication)}) == nil {
+	if r.FirstBlock && t.charge(dirs, usage{files: 1, space: file.BlockSize * int64(file.Replication)}) == nil {
 		t.openBlock(file)
+		return nil
 	}
-	t.save(file)
-	t.answer(file, result)
-	return t.charge(dirs, t.usage(file))
+	return t.charge(dirs, usage{files: 1})
 }
 
 func (t Tree) answer(file *inode, result *fspb.Result) {
@@ -208,7 +209,7 @@ func (t Tree) complete(r *fspb.CompleteRequest, result *fspb.Result) error {
 	if err := t.close(file, r.Last.GetBlock(), *cmp.Or(r.ModifiedMs, new(t.tx.Now())), result); err != nil || !writer.Unlisted {
 		return err
 	}
-	dir := t.inode(file.Parent)
+	dir := t.parent(file)
 	at := spot{dir, file.Name, t.child(dir, file.Name)}
 	if err := t.mayCreate(at, writer.Replace); err != nil {
 		return err

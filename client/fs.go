@@ -137,9 +137,12 @@ func (f *FS) Info(name string) (*FileInfo, error) {
 }
 
 // List yields the entries of a directory in byte order, fetching them a page at a time. An error ends it.
-func (f *FS) List(name string) iter.Seq2[*FileInfo, error] {
+func (f *FS) List(name string) iter.Seq2[*FileInfo, error] { return f.ListAfter(name, "") }
+
+// ListAfter is List from the first entry whose name sorts after the given one, which need not exist.
+func (f *FS) ListAfter(name, after string) iter.Seq2[*FileInfo, error] {
 	return func(yield func(*FileInfo, error) bool) {
-		for after, more := "", true; more; {
+		for after, more := after, true; more; {
 			reply, err := f.call("readdir", name, &fspb.Call{Request: &fspb.Call_List{List: &fspb.ListRequest{Path: absolute(name), After: after}}})
 			if err != nil {
 				yield(nil, err)

@@ -17,6 +17,7 @@ import (
 	"github.com/gdfs/gdfs/internal/replicated"
 	"github.com/gdfs/gdfs/internal/transfer"
 	"github.com/gdfs/gdfs/internal/web"
+	"github.com/gdfs/gdfs/internal/webhdfs"
 	"github.com/gdfs/gdfs/namenode/internal/blocks"
 	"github.com/gdfs/gdfs/namenode/internal/namespace"
 	"github.com/gdfs/gdfs/proto/fspb"
@@ -56,7 +57,18 @@ func Run(ctx context.Context, config daemon.Config) error {
 	fspb.RegisterNamenodeServer(ports.GRPC, callService{n: n})
 	fspb.RegisterDatanodesServer(ports.GRPC, datanodeService{n: n})
 	ports.Web.HandleFunc("GET /{$}", n.showStatus)
+	rest := webhdfs.NewServer(n.ownSettings(members), ports.Web)
+	defer rest.Close()
+	ports.WebEntry = rest
 	return ports.Serve(ctx, n.group.Run, config.ReadyWhen(n.group.Ready()))
+}
+
+// ownSettings lead a client to this namenode's group. A lone one may have been given another address than fs.defaultFS has.
+func (n *namenode) ownSettings(members []string) conf.Settings {
+	if len(members) > 1 {
+		return n.Settings
+	}
+	return n.Settings.With(conf.DescribeNamenodes([]conf.Endpoints{n.Advertised}))
 }
 
 // leading returns the leader if that is this member, and otherwise an error that says where to go.

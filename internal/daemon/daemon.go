@@ -34,13 +34,16 @@ type Ports struct {
 	Mux  *port.Mux
 	GRPC *grpc.Server
 	Web  *http.ServeMux
+	// WebEntry gets each web request first. It is Web, unless a daemon puts a handler before that.
+	WebEntry http.Handler
 
 	config Config
 }
 
 // NewPorts takes over the listeners of config.
 func NewPorts(config Config) *Ports {
-	return &Ports{Mux: port.NewMux(config.Service, config.Log), GRPC: rpc.NewServer(), Web: http.NewServeMux(), config: config}
+	pages := http.NewServeMux()
+	return &Ports{Mux: port.NewMux(config.Service, config.Log), GRPC: rpc.NewServer(), Web: pages, WebEntry: pages, config: config}
 }
 
 // Serve runs both ports beside the daemon's own loops. All stop when ctx ends or one of them fails.
@@ -50,7 +53,7 @@ func (p *Ports) Serve(ctx context.Context, loops ...func(context.Context) error)
 	group.Go(func() error { p.Mux.Serve(ctx); return nil })
 	group.Go(func() error { return rpc.Serve(ctx, p.GRPC, calls) })
 	group.Go(func() error {
-		return web.Serve(ctx, port.Guard(p.config.Web, p.config.Log), web.Protect(p.config.Advertised.Web, p.Web))
+		return web.Serve(ctx, port.Guard(p.config.Web, p.config.Log), web.Protect(p.config.Advertised.Web, p.WebEntry))
 	})
 	for _, loop := range loops {
 		group.Go(func() error { return loop(ctx) })

@@ -1,0 +1,36 @@
+package webhdfs
+
+import (
+	"strconv"
+
+	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/transfer"
+	"github.com/gdfs/gdfs/proto/hadooppb"
+)
+
+func getStatus(r *request) error {
+	space, err := r.fsys.Space()
+	if err != nil {
+		return err
+	}
+	return r.answer("FsStatus", object{"capacity": space.Capacity, "used": space.Used, "remaining": space.Free})
+}
+
+func getServerDefaults(r *request) error {
+	trashMinutes, _ := strconv.ParseInt(r.settings["fs.trash.interval"], 10, 64) // unset, there is no trash
+	return r.answer("FsServerDefaults", object{
+		"blockSize": conf.BlockSize.Get(r.settings), "replication": conf.Replication.Get(r.settings), "trashInterval": trashMinutes,
+		"bytesPerChecksum": transfer.ChunkSize, "checksumType": int(hadooppb.ChecksumType_CHECKSUM_CRC32C),
+		"writePacketSize": transfer.PacketSize, "fileBufferSize": 4096,
+		"encryptDataTransfer": false, "keyProviderUri": "", "defaultStoragePolicyId": 0,
+	})
+}
+
+func (r *request) home() string { return "/user/" + escapeName(r.fsys.User()) }
+
+func getHomeDirectory(r *request) error { return r.answer("Path", r.home()) }
+
+func getTrashRoot(r *request) error { return r.answer("Path", r.home()+"/.Trash") }
+
+// getDelegationToken says that none is needed, as Hadoop does without Kerberos.
+func getDelegationToken(r *request) error { return r.answer("Token", nil) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/replicated"
+	"github.com/gdfs/gdfs/internal/trash"
 	"github.com/gdfs/gdfs/internal/wake"
 	"github.com/gdfs/gdfs/namenode/internal/namespace"
 	"github.com/gdfs/gdfs/proto/fspb"
@@ -37,6 +38,7 @@ func (n *namenode) lead(term *replicated.Term) error {
 	term.Go(l.freeGarbage)
 	term.Go(l.deleteFreedReplicas)
 	term.Go(l.expireLeases)
+	term.Go(func() error { return trash.Tend(term.Context(), n.Settings, n.Log) })
 	return nil
 }
 

@@ -55,6 +55,10 @@ var (
 		"The group of the root directory, whose members pass every permission check.")
 	LeaseLimit = declare("dfs.namenode.lease-hard-limit-sec", "60", duration(time.Second),
 		"How long the open files of a silent client stay open.")
+	TrashMinutes = declare("fs.trash.interval", "0", integer(0, 1<<26),
+		"Minutes for which the trash keeps what `-rm` removes. With 0 there is no trash.")
+	TrashCheckpointMinutes = declare("fs.trash.checkpoint.interval", "0", integer(0, 1<<26),
+		"Minutes between the namenode's checkpoints of the trash. With 0, and at most, `fs.trash.interval`.")
 	ShortCircuit = declare("dfs.client.read.shortcircuit", "true", boolean,
 		"Whether a reader on a replica's host reads its file directly.")
 	DatanodeReserve = declare("dfs.datanode.du.reserved", "64m", size(0, 1),

@@ -67,3 +67,9 @@ func (p Path) String() string {
 	relative, _ := filepath.Rel(p.home, p.Absolute) // both are absolute
 	return relative
 }
+
+// Within reports whether name is dir or lies below it. Both are clean.
+func Within(name, dir string) bool {
+	rest, found := strings.CutPrefix(name, dir)
+	return found && (rest == "" || rest[0] == '/' || dir == "/")
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"syscall"
 
@@ -12,14 +13,13 @@ import (
 
 // complain prints one line of error, and lets the command go on.
 func (s *shell) complain(format string, args ...any) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if s.ctx.Err() == nil { // after that, everything fails for the one reason
-		s.out.Flush()
-		fmt.Fprintf(s.err, "%s: %s\n", s.name, fmt.Sprintf(format, args...))
-		s.failed = true
+		s.remark("%s: %s", s.name, fmt.Sprintf(format, args...))
+		s.fail()
 	}
 }
+
+func (s *shell) fail() { s.inOrder(func() { s.status = s.tool.failure }) }
 
 // hint is a remedy for errors of one kind.
 type hint struct {
@@ -35,6 +35,9 @@ func (s *shell) check(path any, err error, hints ...hint) bool {
 	op := ""
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		op, err = pathErr.Op, pathErr.Err
+	}
+	if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
+		err = linkErr.Err
 	}
 	if errors.Is(err, fault.Unavailable) && op != "read" || errors.Is(err, fault.NoRoom) {
 		s.abort(err) // every other path would wait as long, to fail alike
@@ -52,11 +55,16 @@ func (s *shell) check(path any, err error, hints ...hint) bool {
 func describe(path any, op string, err error) string {
 	words := err.Error()
 	switch {
-	case errors.Is(err, fault.Permission), errors.Is(err, fault.NotDirectory) && op == "mkdir":
+	case errors.Is(err, fault.Permission) && op == "chmod":
+		return fmt.Sprintf("changing permissions of '%v': %s", path, words)
+	case errors.Is(err, fault.Permission) && op == "chown":
+		return fmt.Sprintf("changing ownership of '%v': %s", path, words)
+	case errors.Is(err, fault.NameQuota), errors.Is(err, fault.SpaceQuota), errors.Is(err, fault.Permission),
+		errors.Is(err, fault.NotDirectory) && op == "mkdir":
 		return words // which name the path at fault
 	case errors.Is(err, fs.ErrNotExist) && op != "read":
 		words = "No such file or directory"
-	case errors.Is(err, fault.NotEmpty):
+	case isNotEmpty(err):
 		words = "Directory is not empty"
 	case errors.Is(err, fs.ErrExist):
 		words = "File exists"
@@ -66,4 +74,8 @@ func describe(path any, op string, err error) string {
 		words = "Is not a directory"
 	}
 	return fmt.Sprintf("`%v': %s", path, words)
+}
+
+func isNotEmpty(err error) bool {
+	return errors.Is(err, fault.NotEmpty) || errors.Is(err, syscall.ENOTEMPTY)
 }

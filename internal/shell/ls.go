@@ -2,15 +2,13 @@ package shell
 
 import (
 	"cmp"
-	"fmt"
 	"io/fs"
-	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
-
-	"github.com/gdfs/gdfs/client"
 )
 
 // listing is one run of -ls. As in Hadoop, its columns widen as it goes and never narrow.
@@ -21,10 +19,7 @@ type listing struct {
 
 func ls(s *shell) {
 	l := &listing{shell: s, sizeWidth: 10}
-	if len(s.args) == 0 {
-		s.args = []string{"."}
-	}
-	for _, it := range s.expand(s.args, false) {
+	for _, it := range s.expand(orElse(s.args, ".")) {
 		if it.isDir() && !s.has("d") {
 			l.directory(it)
 		} else {
@@ -34,13 +29,7 @@ func ls(s *shell) {
 }
 
 func (l *listing) directory(dir item) {
-	var items []item
-	for info, err := range l.fsys.List(dir.Absolute) {
-		if !l.check(dir, err) {
-			return
-		}
-		items = append(items, item{dir.Join(info.Name()), info})
-	}
+	items := l.entries(dir)
 	slices.SortStableFunc(items, l.compare)
 	if len(items) > 0 && !l.has("R") && !l.has("C") {
 		l.printf("Found %d items\n", len(items))
@@ -61,7 +50,7 @@ func (l *listing) compare(a, b item) int {
 	return cmp.Compare(a.info.Name(), b.info.Name())
 }
 
-func (l *listing) timeOf(info *client.FileInfo) time.Time {
+func (l *listing) timeOf(info fileInfo) time.Time {
 	if l.has("u") {
 		return info.AccessTime()
 	}
@@ -76,7 +65,7 @@ func (l *listing) print(items []item, descend bool) {
 	}
 	for _, it := range items {
 		if l.has("C") {
-			l.printf("%s\n", it)
+			l.printf("%s\n", l.shown(it))
 		} else {
 			l.line(it)
 		}
@@ -87,15 +76,12 @@ func (l *listing) print(items []item, descend bool) {
 }
 
 func (l *listing) line(it item) {
-	info, replication, size := it.info, "-", strconv.FormatInt(it.info.Size(), 10)
+	info, replication, size := it.info, "-", l.size(it.info.Size())
 	if !info.IsDir() {
 		replication = strconv.Itoa(info.Replication())
 	}
-	if l.has("h") {
-		size = humanSize(info.Size())
-	}
 	l.printf("%s %3s %-*s %-*s %*s %s %s\n", modeText(info.Mode()), replication, l.ownerWidth, info.Owner(), l.groupWidth, info.Group(),
-		l.sizeWidth, size, l.timeOf(info).Format("2006-01-02 15:04"), it)
+		l.sizeWidth, size, l.timeOf(info).Format("2006-01-02 15:04"), l.shown(it))
 }
 
 func modeText(mode fs.FileMode) string {
@@ -106,17 +92,14 @@ func modeText(mode fs.FileMode) string {
 	return string(text)
 }
 
-// humanSize gives 1023, 1.5 K and 1 M.
-func humanSize(size int64) string {
-	if size < 1024 {
-		return strconv.FormatInt(size, 10)
+func (l *listing) shown(it item) string {
+	if !l.has("q") {
+		return it.String()
 	}
-	unit, prefix := int64(1024), 0
-	for ; float64(size)/float64(unit) >= 1023.95; prefix++ { // or else it would round to 1024.0
-		unit *= 1024
-	}
-	if size%unit == 0 {
-		return fmt.Sprintf("%d %c", size/unit, "KMGTPE"[prefix])
-	}
-	return fmt.Sprintf("%.1f %c", math.Round(10*float64(size)/float64(unit))/10, "KMGTPE"[prefix])
+	return strings.Map(func(r rune) rune {
+		if r == utf8.RuneError || !unicode.IsGraphic(r) {
+			return '?'
+		}
+		return r
+	}, it.String())
 }

@@ -3,90 +3,129 @@ package shell
 import (
 	"errors"
 	"io/fs"
+	"math"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/gdfs/gdfs/client"
+	"github.com/gdfs/gdfs/internal/fault"
 )
 
 func mkdir(s *shell) {
 	for _, typed := range s.args {
-		dir, ok := s.lookUp(typed)
-		switch {
-		case !ok:
-		case dir.info != nil && !dir.isDir():
-			s.check(dir, client.ErrNotDirectory)
-		case s.has("p"):
-			s.check(dir, s.fsys.MkdirAll(dir.Absolute, 0o777))
-		default:
-			if err := s.fsys.Mkdir(dir.Absolute, 0o777); errors.Is(err, fs.ErrNotExist) {
-				s.check(dir.At(path.Dir(dir.Absolute)), err, hint{fs.ErrNotExist, "use -p to create it too"})
-			} else {
-				s.check(dir, err)
-			}
+		if dir, ok := s.parsePath(typed); ok {
+			s.start(func(s *shell) { s.mkdir(dir) }, dir)
 		}
 	}
 }
 
-func rm(s *shell) {
-	for _, it := range s.expand(s.args, s.has("f")) {
-		remove := s.fsys.Remove
-		if it.isDir() {
-			if remove = s.fsys.RemoveAll; !s.has("r") && !s.has("R") {
-				s.check(it, client.ErrIsDirectory, hint{client.ErrIsDirectory, "use -r to delete it with all that it holds"})
-				continue
-			}
-		}
-		if s.check(it, remove(it.Absolute)) {
-			s.printf("Deleted %s\n", it)
+func (s *shell) mkdir(dir item) {
+	dir, ok := s.lookUp(dir)
+	switch {
+	case !ok:
+	case dir.info != nil && !dir.isDir():
+		s.check(dir, client.ErrNotDirectory)
+	case s.has("p"):
+		s.check(dir, dir.store.MkdirAll(dir.path, 0o777))
+	default:
+		if err := dir.store.Mkdir(dir.path, 0o777); errors.Is(err, fs.ErrNotExist) {
+			s.check(dir.at(path.Dir(dir.path), nil), err, hint{fs.ErrNotExist, "use -p to create it too"})
+		} else {
+			s.check(dir, err)
 		}
 	}
 }
 
 func mv(s *shell) {
-	last := len(s.args) - 1
-	sources := s.expand(s.args[:last], false)
-	destination, ok := s.destination(s.args[last], len(sources))
+	patterns, typed := s.operands()
+	sources := s.expand(patterns)
+	destination, ok := s.parsePath(typed)
+	if ok {
+		destination, ok = s.destination(destination, typed, len(sources))
+	}
 	if !ok {
 		return
 	}
 	for _, source := range sources {
-		target := destination.Path
+		target := destination
 		if destination.isDir() {
-			target = target.Join(source.info.Name())
+			target = target.join(source.name())
 		}
-		if err := s.fsys.RenameNew(source.Absolute, target.Absolute); errors.Is(err, fs.ErrInvalid) {
-			s.complain("`%s' to `%s': %v", source, target, errors.Unwrap(err))
-		} else {
-			s.check(target, err)
-		}
+		s.start(func(s *shell) { s.rename(source, target) }, source, target)
 	}
 }
 
-// destination looks up where some sources are to go. Several need a directory, and so does a name that ends in a slash.
-func (s *shell) destination(typed string, sources int) (item, bool) {
-	it, ok := s.lookUp(typed)
-	switch {
-	case !ok || it.isDir() || sources <= 1 && !strings.HasSuffix(typed, "/") && typed != ".":
-		return it, ok
-	case it.info == nil:
-		return it, s.check(it, fs.ErrNotExist, append(s.homeHint(it.Path), makeItFirst)...)
+func (s *shell) rename(source, target item) {
+	if source.store != target.store {
+		s.complain("`%s': Does not match target filesystem; use -cp, and then -rm", source)
+		return
 	}
-	return it, s.check(it, client.ErrNotDirectory)
+	if err := source.store.RenameNew(source.path, target.path); errors.Is(err, fault.Invalid) {
+		s.complain("`%s' to `%s': %v", source, target, errors.Unwrap(err))
+	} else {
+		s.check(target, err)
+	}
 }
 
-var makeItFirst = hint{fs.ErrNotExist, "make the directory first, with `gdfs dfs -mkdir -p`"}
+func touchz(s *shell) {
+	s.each(s.expandOr(s.args, keepUnmatched), func(s *shell, it item) {
+		switch {
+		case it.info == nil:
+			s.createEmpty(it)
+		case !s.isFile(it):
+		case it.info.Size() > 0:
+			s.complain("`%s': Not a zero-length file", it)
+		default:
+			s.check(it, it.store.Chtimes(it.path, time.Now(), time.Now()))
+		}
+	})
+}
 
-func cat(s *shell) {
-	for _, it := range s.expand(s.args, false) {
-		file, err := s.fsys.OpenFile(it.Absolute)
-		if err == nil {
-			_, err = file.WriteTo(s.out)
-			file.Close()
+// createEmpty never replaces a file that has appeared meanwhile.
+func (s *shell) createEmpty(it item) bool {
+	err := it.store.Upload(it.path, strings.NewReader(""), client.CreateOptions{})
+	return errors.Is(err, fs.ErrExist) || s.checkCreated(it, err)
+}
+
+func touch(s *shell) {
+	when := time.Now()
+	if s.has("t") {
+		var err error
+		if when, err = time.ParseInLocation("20060102:150405", s.flags["t"], time.Local); err != nil {
+			s.refuse("Unable to parse the specified timestamp %s; give one such as 20240131:235900", s.flags["t"])
+			return
 		}
-		if failed := s.out.Flush(); failed != nil {
-			s.abort(failed)
-		}
-		s.check(it, err)
 	}
+	accessed, modified := when, when
+	if s.has("a") && !s.has("m") {
+		modified = time.Time{}
+	} else if s.has("m") && !s.has("a") {
+		accessed = time.Time{}
+	}
+	s.each(s.expandOr(s.args, keepUnmatched), func(s *shell, it item) {
+		if it.info != nil || !s.has("c") && s.createEmpty(it) {
+			s.check(it, it.store.Chtimes(it.path, accessed, modified))
+		}
+	})
+}
+
+func truncate(s *shell) {
+	length, ok := s.number("length", s.args[0], 0, math.MaxInt64)
+	if !ok {
+		return
+	}
+	s.each(s.expand(s.args[1:]), func(s *shell, it item) {
+		switch {
+		case !s.isFile(it):
+		case length > it.info.Size():
+			s.remark("-truncate: Cannot truncate to a larger file size. Current size: %d, truncate size: %d.", it.info.Size(), length)
+			s.inOrder(func() { s.status = usageStatus })
+		case s.check(it, it.store.Truncate(it.path, length)):
+			if s.has("w") && length < it.info.Size() && length%it.info.BlockSize() != 0 { // where Hadoop has to wait
+				s.printf("Waiting for %s ...\n", it)
+			}
+			s.printf("Truncated %s to length: %d\n", it, length)
+		}
+	})
 }

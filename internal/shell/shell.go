@@ -1,6 +1,9 @@
-// Package shell is `gdfs dfs`: the commands of Hadoop's file system shell, with its flags, output and exit statuses.
+// Package shell is `gdfs dfs` and `gdfs dfsadmin`: the commands of Hadoop's shells, with their flags, output and exit statuses.
 //
 // A command goes on past a path that fails, and exits with 1. A command line that makes no sense exits with 255.
+//
+// commands.go lists the commands. Each turns its operands into items (paths.go), which lie in the cluster or on the
+// local disk (store.go), and works on many at once while its output stays in order (overlap.go).
 package shell
 
 import (
@@ -10,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 
 	"github.com/gdfs/gdfs/client"
 	"github.com/gdfs/gdfs/internal/cli"
@@ -23,55 +25,76 @@ type Streams struct {
 	Out, Err io.Writer
 }
 
-// shell is one run of one command.
-type shell struct {
+// session is one run of one command.
+type session struct {
 	invocation
 	ctx      context.Context
 	abort    context.CancelCauseFunc
 	settings conf.Settings
 	fsys     *client.FS
 	in       io.Reader
+	progress *progress
 
-	mu     sync.Mutex // guards the rest once files are copied in parallel
-	out    *bufio.Writer
-	err    io.Writer
-	failed bool
+	// Only the command's own goroutine uses the rest.
+	out           *bufio.Writer
+	status        int
+	ifInterrupted string // what is left, and how to go on
 }
 
-// Run runs a command line such as "-ls -R /".
+// Run runs a command line of `gdfs dfs`, such as "-ls -R /".
 func Run(ctx context.Context, args []string, streams Streams) error {
-	overrides, args, err := cli.CutOverrides(args)
+	return dfs().run(ctx, args, streams)
+}
+
+// RunAdmin runs a command line of `gdfs dfsadmin`.
+func RunAdmin(ctx context.Context, args []string, streams Streams) error {
+	return dfsadmin().run(ctx, args, streams)
+}
+
+func (t *tool) run(ctx context.Context, args []string, streams Streams) error {
+	i, err := t.parse(args)
 	if err != nil {
-		return &cli.Exit{Status: usageStatus, Text: "-D: " + err.Error()}
-	}
-	s := &shell{in: streams.In, out: bufio.NewWriter(streams.Out), err: streams.Err}
-	if s.invocation, err = parse(args); err != nil {
 		return err
 	}
+	return i.run(ctx, streams)
+}
+
+func (i invocation) run(ctx context.Context, streams Streams) error {
 	site, err := conf.Load()
 	if err != nil {
 		return err
 	}
-	s.settings = site.With(overrides)
-	fsys, err := client.NewFS(client.Config{Settings: overrides})
+	fsys, err := client.NewFS(client.Config{Settings: i.overrides})
 	if err != nil {
 		return err
 	}
 	defer fsys.Close()
+	s := &shell{session: &session{
+		invocation: i, settings: site.With(i.overrides),
+		in: streams.In, out: bufio.NewWriter(streams.Out), progress: &progress{out: streams.Err},
+	}}
 	s.ctx, s.abort = context.WithCancelCause(ctx)
 	defer s.abort(nil)
 	s.fsys = fsys.WithContext(s.ctx)
 
 	s.command.run(s)
-	switch err := cmp.Or(context.Cause(s.ctx), s.out.Flush()); {
-	case errors.Is(err, context.Canceled) && s.command.ifInterrupted != "":
-		return &cli.Exit{Status: 1, Text: fmt.Sprintf("%s: interrupted; %s", s.name, s.command.ifInterrupted)}
+	s.wait()
+	s.progress.stop()
+	return s.exit()
+}
+
+func (s *session) exit() error {
+	err := cmp.Or(context.Cause(s.ctx), s.out.Flush())
+	if exit, decided := errors.AsType[*cli.Exit](err); decided {
+		return exit
+	}
+	switch {
+	case errors.Is(err, context.Canceled) && s.ifInterrupted != "":
+		return &cli.Exit{Status: s.tool.failure, Text: fmt.Sprintf("%s: interrupted; %s", s.name, s.ifInterrupted)}
 	case err != nil:
-		return &cli.Exit{Status: 1, Text: fmt.Sprintf("%s: %v", s.name, err)}
-	case s.failed:
-		return &cli.Exit{Status: 1}
+		return &cli.Exit{Status: s.tool.failure, Text: fmt.Sprintf("%s: %v", s.name, err)}
+	case s.status != 0:
+		return &cli.Exit{Status: s.status}
 	}
 	return nil
 }
-
-func (s *shell) printf(format string, args ...any) { fmt.Fprintf(s.out, format, args...) }

@@ -96,7 +96,8 @@ func normalize(text string, names map[string]string) []string {
 		{`\b[a-z]+://[\w.-]+:\d+`, ""},
 		{today + ` \d\d:\d\d:\d\d`, "YYYY-MM-DD hh:mm:ss"},
 		{today + ` \d\d:\d\d`, "YYYY-MM-DD hh:mm"},
-		{`([ :=/])` + regexp.QuoteMeta(conf.Account()) + `\b`, "$1$$USER"},
+		{`(/\.Trash/\S*?)\d{12,13}\b`, "$1<stamp>"},
+		{`([ :=/|])` + regexp.QuoteMeta(conf.Account()) + `\b`, "$1$$USER"},
 	} {
 		text = regexp.MustCompile(rule[0]).ReplaceAllString(text, rule[1])
 	}

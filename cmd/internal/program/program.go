@@ -66,6 +66,7 @@ func gdfs(ctx context.Context, args []string) error {
 		{"start", "start the file system, or whatever part of it is down", start(launch.DFS)},
 		{"stop", "stop it; the files stay", stop(launch.DFS)},
 		{"dfs", "run a command on files: -put, -get, -cat, -ls, -mkdir, -rm, -mv, -help", dfs},
+		{"dfsadmin", "set and clear quotas: -setQuota, -setSpaceQuota, -help", dfsadmin},
 		{"getconf", "print a setting: -confKey KEY", getconf},
 		{"env", `put Hadoop's command names on PATH: eval "$(gdfs env)"`, env},
 		{"namenode", "run a namenode in the foreground", runNamenode},

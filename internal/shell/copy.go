@@ -1,0 +1,280 @@
+package shell
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/gdfs/gdfs/client"
+	"github.com/gdfs/gdfs/internal/dfspath"
+)
+
+var replaceHint = hint{fs.ErrExist, "use -f to replace it"}
+
+// copying is one run of -put, -get, -cp or -moveFromLocal.
+type copying struct {
+	*shell
+	top   item     // the destination operand
+	keep  string   // of "top": times, owners, permissions
+	after []func() // for directories, whose times their files would change
+	// copied, if set, is called in order for each file that has arrived, and for each directory after its entries.
+	copied func(source item, above []item)
+}
+
+func put(s *shell) { (&copying{shell: s}).put() }
+
+func (c *copying) put() {
+	operands, typed := c.operands()
+	destination, ok := c.parsePath(typed)
+	if !ok {
+		return
+	}
+	if c.has("p") {
+		c.keep = "tp"
+	}
+	var sources []item
+	for _, operand := range operands {
+		sources = append(sources, localPath(operand))
+	}
+	c.run(sources, destination, typed)
+}
+
+func get(s *shell) {
+	c := &copying{shell: s}
+	if s.has("p") {
+		c.keep = "tp"
+	}
+	patterns, typed := s.operands()
+	c.run(s.expand(patterns), localPath(typed), typed)
+}
+
+func cp(s *shell) {
+	c := &copying{shell: s}
+	for flag := range s.flags {
+		if letters, found := strings.CutPrefix(flag, "p"); found {
+			c.keep += cmp.Or(letters, "top")
+		}
+	}
+	patterns, typed := s.operands()
+	if destination, ok := s.parsePath(typed); ok {
+		c.run(s.expand(patterns), destination, typed)
+	}
+}
+
+// moveFromLocal deletes nothing until all copying is over, so that an interrupted run leaves the source whole.
+func moveFromLocal(s *shell) {
+	var copied []item
+	c := &copying{shell: s, copied: func(source item, above []item) {
+		if !slices.ContainsFunc(above, isLocalLink) { // what a link leads to is not ours to delete
+			copied = append(copied, source)
+		}
+	}}
+	if c.put(); s.ctx.Err() != nil {
+		return
+	}
+	s.ifInterrupted = "the copy is finished, and some local files may be left"
+	for _, source := range copied {
+		if err := os.Remove(strings.TrimRight(source.path, "/")); !isNotEmpty(err) || s.status == 0 {
+			s.check(source, err)
+		}
+	}
+}
+
+func isLocalLink(it item) bool {
+	_, err := os.Readlink(strings.TrimRight(it.path, "/"))
+	return it.isLocal() && err == nil
+}
+
+// operands returns the sources and the destination, which is "." if there is just one operand.
+func (s *shell) operands() (sources []string, destination string) {
+	if last := len(s.args) - 1; last > 0 {
+		return s.args[:last], s.args[last]
+	}
+	return s.args, "."
+}
+
+func (c *copying) run(sources []item, destination item, typed string) {
+	if c.has("t") {
+		threads, ok := c.number("-t", c.flags["t"], 1, 1024)
+		if !ok {
+			return
+		}
+		c.slots = make(chan struct{}, threads)
+	}
+	destination, ok := c.destination(destination, typed, len(sources))
+	if !ok {
+		return
+	}
+	c.ifInterrupted = "no partial file is left; run it again to copy the rest: files that have arrived are refused, or with -f replaced"
+	c.top = destination
+	c.progress.start()
+	for _, source := range sources {
+		switch isStdin := source.path == "-" && source.info == nil; {
+		case isStdin && destination.isDir():
+			c.check(destination, client.ErrIsDirectory, hint{client.ErrIsDirectory, "give the file a name"})
+		case isStdin:
+			c.ifInterrupted = "no partial file is left; run it again, with the same input"
+			c.upload(c.shell, source, c.interruptible(c.in), destination, client.CreateOptions{})
+		case destination.isDir():
+			c.copy(source, destination.join(source.name()), nil)
+		default:
+			c.copy(source, destination, nil)
+		}
+	}
+	c.wait()
+	for _, step := range c.after {
+		step()
+	}
+	c.wait()
+}
+
+// copy follows symbolic links, as Hadoop does. above are the directories that led here.
+func (c *copying) copy(source, target item, above []item) {
+	if source.info == nil || source.isLink() {
+		var err error
+		if source.info, err = source.store.stat(source.path); !c.check(source, err) {
+			return
+		}
+	}
+	switch {
+	case c.ctx.Err() != nil:
+	case slices.ContainsFunc(above, source.isSameLocalFile):
+		c.complain("`%s': a symbolic link leads back to a directory above it; it is left out", source)
+	case source.isDir():
+		c.copyDirectory(source, target, above)
+	case !source.info.Mode().IsRegular() && len(above) > 0: // a pipe or a device might never end
+		c.complain("`%s': not a regular file; it is left out", source)
+	default:
+		c.progress.total.Add(source.info.Size())
+		c.start(func(s *shell) {
+			if c.copyFile(s, source, target) && c.copied != nil {
+				s.inOrder(func() { c.copied(source, above) })
+			}
+		}, source, target)
+	}
+}
+
+func (i item) isSameLocalFile(other item) bool {
+	a, _ := i.info.(localInfo)
+	b, _ := other.info.(localInfo)
+	return os.SameFile(a.FileInfo, b.FileInfo)
+}
+
+func (c *copying) copyDirectory(source, target item, above []item) {
+	switch from, to := source.absolute(), target.absolute(); {
+	case source.store != target.store:
+	case from == to:
+		c.complain("`%s' to `%s': are identical", source, target)
+		return
+	case dfspath.Within(to, from):
+		c.complain("`%s' to `%s': is a subdirectory of itself", source, target)
+		return
+	}
+	c.await(source, target)
+	entries, ok := c.list(source)
+	if !ok || !c.makeDirectory(target) {
+		return
+	}
+	for _, entry := range entries {
+		c.copy(entry, target.join(entry.info.Name()), append(slices.Clip(above), source))
+	}
+	if c.copied != nil {
+		c.inOrder(func() { c.copied(source, above) })
+	}
+	if c.keep != "" {
+		c.after = append(c.after, func() {
+			c.start(func(s *shell) { s.check(target, c.keepAttributes(source.info, target)) }, target)
+		})
+	}
+}
+
+func (c *copying) makeDirectory(target item) bool {
+	err := target.store.Mkdir(target.path, 0o777)
+	if errors.Is(err, fs.ErrExist) {
+		existing, ok := c.lookUp(target)
+		return ok && (existing.isDir() || c.check(target, client.ErrNotDirectory))
+	}
+	if err == nil && target.path == c.top.path { // run again, the command would copy into it
+		c.ifInterrupted = fmt.Sprintf("no partial file is left; `%s' is incomplete: delete it, and then run the command again", target)
+	}
+	return c.checkCreated(target, err)
+}
+
+func (c *copying) keeps(attribute string) bool { return strings.Contains(c.keep, attribute) }
+
+func (c *copying) keepAttributes(source fileInfo, target item) (err error) {
+	if c.keeps("t") {
+		err = target.store.Chtimes(target.path, source.AccessTime(), source.ModTime())
+	}
+	if c.keeps("p") {
+		err = cmp.Or(err, target.store.Chmod(target.path, source.Mode()))
+	}
+	if c.keeps("o") {
+		err = cmp.Or(err, target.store.Chown(target.path, source.Owner(), source.Group()))
+	}
+	return err
+}
+
+// copyFile runs in the task s.
+func (c *copying) copyFile(s *shell, source, target item) bool {
+	if source.store == target.store && c.has("f") {
+		if existing, _ := s.lookUp(target); source.absolute() == target.absolute() || source.isSameLocalFile(existing) {
+			s.complain("`%s' to `%s': are identical", source, target)
+			return false
+		}
+	}
+	file, err := source.store.open(source.path)
+	if !s.check(source, err) {
+		return false
+	}
+	defer file.Close()
+	var options client.CreateOptions // so that the file has them as soon as it has its name
+	if c.keeps("t") {
+		options.ModTime = source.info.ModTime()
+	}
+	if c.keeps("p") {
+		options.Mode = source.info.Mode()
+	}
+	if !c.upload(s, source, s.unlessRegular(source, file), target, options) {
+		return false
+	}
+	unkept := c.keeps("o") || c.keeps("p") && options.Mode == 0 // which stands for the default
+	return !unkept || s.check(target, c.keepAttributes(source.info, target))
+}
+
+func (c *copying) upload(s *shell, source item, contents io.Reader, target item, options client.CreateOptions) bool {
+	options.Replace = c.has("f")
+	if c.has("l") {
+		options.Replication = 1
+	}
+	metered := s.meter(contents)
+	err := target.store.Upload(target.path, metered, options)
+	if metered.err != nil {
+		return s.check(source, metered.err)
+	}
+	return s.checkCreated(target, err)
+}
+
+func (s *shell) checkCreated(target item, err error) bool {
+	if errors.Is(err, fs.ErrNotExist) {
+		return s.check(target, err, s.parentHints(target)...)
+	}
+	return s.check(target, err, replaceHint)
+}
+
+// interruptible returns a reader of r that fails when the command is interrupted, even while r blocks.
+func (s *shell) interruptible(r io.Reader) io.Reader {
+	reader, writer := io.Pipe()
+	context.AfterFunc(s.ctx, func() { writer.CloseWithError(context.Cause(s.ctx)) })
+	go func() {
+		_, err := io.Copy(writer, r)
+		writer.CloseWithError(err)
+	}()
+	return reader
+}

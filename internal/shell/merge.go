@@ -1,0 +1,127 @@
+package shell
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/gdfs/gdfs/client"
+)
+
+// appendToFile makes sure of every source first, so that a slip appends nothing.
+func appendToFile(s *shell) {
+	operands, typed := s.operands()
+	target, ok := s.literal(typed)
+	if !ok || !s.isFile(target) {
+		return
+	}
+	var parts []io.Reader
+	for _, operand := range operands {
+		source, found := s.lookUp(localPath(operand))
+		switch {
+		case operand == "-":
+			parts = append(parts, s.interruptible(s.in))
+		case found && source.info == nil:
+			s.check(source, fs.ErrNotExist)
+		case found && source.isSameLocalFile(target):
+			s.complain("`%s' to `%s': are identical", source, target)
+		case found && s.isFile(source):
+			parts = append(parts, s.unlessRegular(source, s.openLater(source)))
+		}
+	}
+	if s.status != 0 {
+		return
+	}
+	s.ifInterrupted = fmt.Sprintf("a part may have been appended to `%s'; check its length before you run it again", target)
+	s.progress.start()
+	s.check(target, target.store.appendTo(target.path, s.meter(io.MultiReader(parts...))))
+}
+
+// unlessRegular makes the reader of a pipe or a device interruptible.
+func (s *shell) unlessRegular(source item, r io.Reader) io.Reader {
+	if source.info.Mode().IsRegular() {
+		return r
+	}
+	return s.interruptible(r)
+}
+
+// getmerge writes nothing unless it has every source.
+func getmerge(s *shell) {
+	patterns, typed := s.operands()
+	var parts []io.Reader
+	for _, source := range s.expand(patterns) {
+		files := []item{source}
+		if source.isDir() {
+			files = slices.DeleteFunc(s.entries(source), item.isDir)
+		}
+		for _, file := range files {
+			parts = append(parts, s.openLater(file))
+			if s.has("nl") && (file.info.Size() > 0 || !s.has("skip-empty-file")) {
+				parts = append(parts, strings.NewReader("\n"))
+			}
+		}
+	}
+	if s.status != 0 {
+		return
+	}
+	s.ifInterrupted = "no partial file is left; run it again"
+	s.progress.start()
+	target, merged := localPath(typed), s.meter(io.MultiReader(parts...))
+	var err error
+	if info, statErr := os.Stat(target.path); statErr == nil && !info.Mode().IsRegular() || strings.HasPrefix(target.path, "/dev/std") {
+		err = target.store.appendTo(target.path, merged) // a pipe or a device is written into, and not replaced
+	} else {
+		err = target.store.Upload(target.path, merged, client.CreateOptions{Replace: true})
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](merged.err); ok {
+		s.check(pathErr.Path, merged.err)
+	} else {
+		s.checkCreated(target, err)
+	}
+}
+
+// lateFile is open only from its first read to its last, so that any number can be joined.
+type lateFile struct {
+	item
+	file io.ReadCloser
+}
+
+func (s *shell) openLater(it item) *lateFile {
+	s.progress.total.Add(it.info.Size())
+	return &lateFile{item: it}
+}
+
+func (f *lateFile) Read(p []byte) (int, error) {
+	if f.file == nil {
+		file, err := f.store.open(f.path)
+		if err != nil {
+			return 0, err
+		}
+		f.file = file
+	}
+	n, err := f.file.Read(p)
+	if err != nil {
+		f.file.Close()
+	}
+	return n, err
+}
+
+func concat(s *shell) {
+	target, ok := s.literal(s.args[0])
+	if !ok || !s.inCluster(target) || !s.isFile(target) {
+		return
+	}
+	var sources []string
+	for _, source := range s.expand(s.args[1:]) {
+		if s.inCluster(source) && s.isFile(source) {
+			sources = append(sources, source.path)
+		}
+	}
+	if s.status == 0 {
+		s.check(target, s.fsys.Concat(target.path, sources...))
+	}
+}

@@ -1,0 +1,126 @@
+package shell
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gdfs/gdfs/internal/cli"
+	"github.com/gdfs/gdfs/internal/conf"
+)
+
+const usageStatus = 255
+
+// invocation is a parsed command line.
+type invocation struct {
+	tool      *tool
+	command   *command
+	name      string
+	overrides conf.Settings
+	localFS   bool // -fs file:///
+	flags     map[string]string
+	args      []string
+}
+
+func (i *invocation) has(flag string) bool {
+	_, has := i.flags[flag]
+	return has
+}
+
+func (t *tool) parse(args []string) (i invocation, err error) {
+	i = invocation{tool: t, flags: map[string]string{}}
+	if i.overrides, i.args, err = cli.CutOverrides(args); err != nil {
+		return i, &cli.Exit{Status: usageStatus, Text: "-D: " + err.Error()}
+	}
+	for len(i.args) > 0 && i.args[0] == "-fs" {
+		if err := i.takeFS(); err != nil {
+			return i, err
+		}
+	}
+	if len(i.args) == 0 {
+		return i, &cli.Exit{Status: usageStatus, Text: strings.TrimSpace(t.overview())}
+	}
+	if longhand := strings.Fields(t.shorthands[i.args[0]]); len(longhand) > 0 {
+		i.args = append(longhand, i.args[1:]...)
+	}
+	name, dashed := strings.CutPrefix(i.args[0], "-")
+	if i.command = t.find(name); i.command == nil || !dashed {
+		return i, t.unknownCommand(i.args[0], name)
+	}
+	i.name, i.args = name, i.args[1:]
+	if err := i.takeFlags(); err != nil {
+		return i, err
+	}
+	switch c := i.command; {
+	case len(i.args) < c.least:
+		return i, i.misuse("Not enough arguments: expected %d but got %d", c.least, len(i.args))
+	case c.exactly && len(i.args) > c.least:
+		return i, i.misuse("Too many arguments: expected %d but got %d", c.least, len(i.args))
+	}
+	return i, nil
+}
+
+func (i *invocation) takeFS() error {
+	if len(i.args) < 2 {
+		return &cli.Exit{Status: usageStatus, Text: "-fs: give hdfs://host:port or file:///"}
+	}
+	uri := i.args[1]
+	i.args, i.localFS = i.args[2:], strings.HasPrefix(uri, "file:") || uri == "local"
+	if i.localFS {
+		return nil
+	}
+	if !strings.Contains(uri, "://") {
+		uri = "hdfs://" + uri
+	}
+	i.overrides = i.overrides.With(conf.Settings{conf.DefaultFS.Name: uri})
+	if err := i.overrides.Check(); err != nil {
+		return &cli.Exit{Status: usageStatus, Text: "-fs: " + err.Error()}
+	}
+	return nil
+}
+
+func (i *invocation) takeFlags() error {
+	for len(i.args) > 0 && len(i.args[0]) > 1 && i.args[0][0] == '-' {
+		switch flag := i.args[0][1:]; {
+		case flag == "-":
+			i.args = i.args[1:]
+			return nil
+		case slices.Contains(i.command.flags, flag):
+			i.flags[flag], i.args = "", i.args[1:]
+		case i.command.takesValue(flag) && len(i.args) == 1:
+			return i.misuse("-%s takes a value", flag)
+		case i.command.takesValue(flag):
+			i.flags[flag], i.args = i.args[1], i.args[2:]
+		case i.command.dashedOperands:
+			return nil
+		default:
+			return i.misuse("Illegal option -%s", flag)
+		}
+	}
+	return nil
+}
+
+func (i *invocation) misuse(format string, args ...any) error {
+	text := fmt.Sprintf("-%s: %s\nUsage: %s %s", i.name, fmt.Sprintf(format, args...), i.tool.name, i.command.usage(i.name))
+	return &cli.Exit{Status: usageStatus, Text: text}
+}
+
+// refuse ends the command because its command line makes no sense.
+func (s *shell) refuse(format string, args ...any) { s.abort(s.misuse(format, args...)) }
+
+// number reads an operand or a flag's value, or else refuses the command line.
+func (s *shell) number(what, text string, least, most int64) (int64, bool) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	switch {
+	case err != nil:
+		s.refuse("%s must be a whole number, not %q", what, text)
+	case n < least:
+		s.refuse("%s must be >= %d", what, least)
+	case n > most:
+		s.refuse("%s must be <= %d", what, most)
+	default:
+		return n, true
+	}
+	return 0, false
+}

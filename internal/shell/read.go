@@ -1,0 +1,165 @@
+package shell
+
+import (
+	"bufio"
+	"cmp"
+	"compress/bzip2"
+	"errors"
+	"io"
+	"math"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/gdfs/gdfs/internal/wake"
+)
+
+// excerpt is how many bytes -head and -tail print.
+const excerpt = 1024
+
+// printFile opens a file for show, which writes to standard output.
+func (s *shell) printFile(it item, show func(io.ReadSeeker) error) bool {
+	if !s.isFile(it) {
+		return false
+	}
+	file, err := it.store.open(it.path)
+	if err == nil {
+		err = show(file)
+		file.Close()
+	}
+	if failed := s.out.Flush(); failed != nil {
+		s.abort(failed)
+	}
+	return s.check(it, err) && s.ctx.Err() == nil
+}
+
+func cat(s *shell) {
+	for _, it := range s.expand(s.args) {
+		s.printFile(it, func(file io.ReadSeeker) error { return pour(s.out, s.meter(file)) })
+	}
+}
+
+func head(s *shell) {
+	for _, it := range s.expand(s.args) {
+		s.printFile(it, func(file io.ReadSeeker) error { return pour(s.out, io.LimitReader(file, excerpt)) })
+	}
+}
+
+func tail(s *shell) {
+	pause, ok := s.number("-s", cmp.Or(s.flags["s"], "1000"), 1, math.MaxInt32)
+	if !ok {
+		return
+	}
+	items := s.expand(s.args)
+	if s.has("f") && len(items) > 1 {
+		s.refuse("-f follows one file, and %s matches %d", s.args[0], len(items))
+		return
+	}
+	for _, it := range items {
+		offset := int64(-1)
+		printNew := func(file io.ReadSeeker) error {
+			size, err := file.Seek(0, io.SeekEnd) // which, unlike the listed size, counts all that has been flushed
+			if err != nil {
+				return err
+			}
+			if offset > size {
+				s.remark("tail: `%s': the file has become shorter", it)
+			}
+			if offset < 0 || offset > size {
+				offset = max(0, size-excerpt)
+			}
+			if _, err := file.Seek(offset, io.SeekStart); err != nil {
+				return err
+			}
+			printed, err := io.Copy(s.out, file)
+			offset += printed
+			return err
+		}
+		for s.printFile(it, printNew) && s.has("f") {
+			wake.Sleep(s.ctx, time.Duration(pause)*time.Millisecond)
+		}
+	}
+}
+
+func text(s *shell) {
+	for _, it := range s.expand(s.args) {
+		s.printFile(it, func(file io.ReadSeeker) error {
+			err := decompress(s.out, bufio.NewReaderSize(s.meter(file), 1<<16), path.Ext(it.path))
+			if errors.Is(err, io.ErrUnexpectedEOF) {
+				return errors.New("the compressed data is cut off")
+			}
+			return err
+		})
+	}
+}
+
+func decompress(w io.Writer, r *bufio.Reader, suffix string) error {
+	magic, err := r.Peek(4)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	switch start := string(magic); {
+	case start == "":
+		return nil
+	case strings.HasPrefix(start, "\x1f\x8b"), suffix == ".gz":
+		members, err := gzip.NewReader(r)
+		if err != nil {
+			return err
+		}
+		return pour(w, members)
+	case suffix == ".bz2":
+		return pour(w, bzip2.NewReader(r))
+	case suffix == ".deflate":
+		return inflate(w, r)
+	case suffix == ".zst":
+		frames, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1))
+		if err != nil {
+			return err
+		}
+		defer frames.Close()
+		return pour(w, frames)
+	case start == "SEQ\x06", start == "Obj\x01", suffix == ".snappy", suffix == ".lz4":
+		return errors.New("sequence, Avro, Snappy and LZ4 files cannot be decoded; -cat prints the bytes")
+	}
+	return pour(w, r)
+}
+
+// inflate reads one zlib stream after another.
+func inflate(w io.Writer, r *bufio.Reader) error {
+	for {
+		if _, err := r.Peek(1); errors.Is(err, io.EOF) {
+			return nil
+		}
+		stream, err := zlib.NewReader(r)
+		if err == nil {
+			err = pour(w, stream)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func checksum(s *shell) {
+	s.each(s.expand(s.args), func(s *shell, it item) {
+		if !s.isFile(it) || !s.inCluster(it) {
+			return
+		}
+		file, err := s.fsys.OpenFile(it.path)
+		if !s.check(it, err) {
+			return
+		}
+		defer file.Close()
+		switch sum, err := file.Checksum(); {
+		case !s.check(it, err):
+		case s.has("v"):
+			s.printf("%s\t%s\t%x\tBlockSize=%d\n", it, sum.Algorithm, sum.Bytes, it.info.BlockSize())
+		default:
+			s.printf("%s\t%s\t%x\n", it, sum.Algorithm, sum.Bytes)
+		}
+	})
+}

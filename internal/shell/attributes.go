@@ -1,13 +1,9 @@
 package shell
 
 import (
-	"cmp"
 	"fmt"
-	"io/fs"
 	"math"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gdfs/gdfs/internal/conf"
@@ -33,60 +29,6 @@ func chmod(s *shell) {
 			s.check(it, it.store.Chmod(it.path, mode))
 		}
 	})
-}
-
-var (
-	octalMode  = regexp.MustCompile(`^\+?([01]?)([0-7]{3})$`)
-	modeClause = regexp.MustCompile(`^([ugoa]*)([-+=])([rwxXt]*)$`)
-)
-
-// parseMode returns what a mode operand makes of a file's mode.
-func parseMode(text string) (apply func(fs.FileMode) fs.FileMode, ok bool) {
-	if parts := octalMode.FindStringSubmatch(text); parts != nil {
-		bits, _ := strconv.ParseUint(parts[2], 8, 9)
-		if parts[1] == "1" {
-			bits |= uint64(fs.ModeSticky)
-		}
-		return func(old fs.FileMode) fs.FileMode { return old.Type() | fs.FileMode(bits) }, true
-	}
-	var clauses [][]string
-	for clause := range strings.SplitSeq(text, ",") {
-		parts := modeClause.FindStringSubmatch(strings.TrimSpace(clause))
-		if parts == nil || parts[3] == "" && parts[2] != "=" {
-			return nil, false
-		}
-		clauses = append(clauses, parts)
-	}
-	return func(mode fs.FileMode) fs.FileMode {
-		for _, parts := range clauses {
-			mode = applyClause(mode, cmp.Or(parts[1], "a"), parts[2], parts[3])
-		}
-		return mode
-	}, true
-}
-
-func applyClause(mode fs.FileMode, who, operator, letters string) fs.FileMode {
-	masks := map[rune]fs.FileMode{
-		'u': 0o700, 'g': 0o070, 'o': 0o007 | fs.ModeSticky, 'a': 0o777 | fs.ModeSticky,
-		'r': 0o444, 'w': 0o222, 'x': 0o111, 't': fs.ModeSticky,
-	}
-	if mode.IsDir() || mode&0o111 != 0 {
-		masks['X'] = 0o111
-	}
-	union := func(letters string) (bits fs.FileMode) {
-		for _, letter := range letters {
-			bits |= masks[letter]
-		}
-		return bits
-	}
-	bits := union(who) & union(letters)
-	switch operator {
-	case "+":
-		return mode | bits
-	case "-":
-		return mode &^ bits
-	}
-	return mode&^union(who) | bits
 }
 
 // chown is also -chgrp.

@@ -4,7 +4,8 @@ func dfs() *tool {
 	shorthands := map[string]string{"-rmr": "-rm -r", "-lsr": "-ls -R", "-dus": "-du -s", "--help": "-help", "-h": "-help"}
 	return &tool{name: "gdfs dfs", failure: 1, shorthands: shorthands, commands: []*command{
 		{
-			names: []string{"appendToFile"}, flags: []string{"n"}, operands: "<localsrc> ... <dst>", least: 2, run: appendToFile,
+			names: []string{"appendToFile"}, flags: []string{"n"},
+			operands: "<localsrc> ... <dst>", least: 2, local: localSources, run: appendToFile,
 			help: "Add local files to the end of a file, which is created if need be; - is standard input. -n has no effect.",
 		},
 		{
@@ -20,7 +21,8 @@ func dfs() *tool {
 			help: "Set the group. -R descends.",
 		},
 		{
-			names: []string{"chmod"}, flags: []string{"R"}, operands: "<MODE[,MODE]... | OCTALMODE> <path> ...", least: 2, dashedOperands: true, run: chmod,
+			names: []string{"chmod"}, flags: []string{"R"},
+			operands: "<MODE[,MODE]... | OCTALMODE> <path> ...", least: 2, dashedOperands: true, run: chmod,
 			help: "Set the mode, as 644, 1777 or u+x,go-w. The letters are rwx, t for the sticky bit, and X for x on directories\n" +
 				"and on files that have some x already. -R descends.",
 		},
@@ -38,7 +40,8 @@ func dfs() *tool {
 				"-h abbreviates. -v adds a header. -x has no effect.",
 		},
 		{
-			names: []string{"cp"}, flags: []string{"f", "p", "pt", "po", "pp", "pto", "ptp", "pop", "ptop", "d", "t <threads>", "q <size>"}, operands: "<src> ... <dst>", least: 2, run: cp,
+			names: []string{"cp"}, flags: []string{"f", "p", "pt", "po", "pp", "pto", "ptp", "pop", "ptop", "d", "t <threads>", "q <size>"},
+			operands: "<src> ... <dst>", least: 2, run: cp,
 			help: "Copy files and directories. A file takes its name only when it is whole.\n" +
 				"-f replaces files that exist. -p keeps times, owners and modes; -p[top] keeps some: times, owners, permissions.\n" +
 				"-t sets how many files are copied at once. -d and -q have no effect.",
@@ -62,13 +65,15 @@ func dfs() *tool {
 			help: "Print the paths whose names match; -iname ignores case. -print0 ends each with a NUL. -a or -and may stand between these.",
 		},
 		{
-			names: []string{"get", "copyToLocal"}, flags: []string{"f", "p", "ignoreCrc", "t <threads>", "q <size>"}, operands: "<src> ... <localdst>", least: 1, run: get,
+			names: []string{"get", "copyToLocal"}, flags: []string{"f", "p", "ignoreCrc", "t <threads>", "q <size>"},
+			operands: "<src> ... <localdst>", least: 1, local: localTarget, run: get,
 			help: "Copy files and directories to the local disk. A file takes its name only when it is whole.\n" +
 				"-f replaces files that exist. -p keeps modes and times. -t sets how many files are copied at once.\n" +
 				"-ignoreCrc and -q have no effect.",
 		},
 		{
-			names: []string{"getmerge"}, flags: []string{"nl", "skip-empty-file"}, operands: "<src> ... <localdst>", least: 2, run: getmerge,
+			names: []string{"getmerge"}, flags: []string{"nl", "skip-empty-file"},
+			operands: "<src> ... <localdst>", least: 2, local: localTarget, run: getmerge,
 			help: "Join files, and the files directly in directories, into one local file, which is replaced if it exists.\n" +
 				"-nl adds a newline after each; with -skip-empty-file, not after an empty one.",
 		},
@@ -91,7 +96,8 @@ func dfs() *tool {
 			help: "Create directories. -p also creates missing parents, and accepts a directory that exists.",
 		},
 		{
-			names: []string{"moveFromLocal"}, flags: []string{"f", "p", "l", "d"}, operands: "<localsrc> ... <dst>", least: 1, run: moveFromLocal,
+			names: []string{"moveFromLocal"}, flags: []string{"f", "p", "l", "d"},
+			operands: "<localsrc> ... <dst>", least: 1, local: localSources, run: moveFromLocal,
 			help: "As -put, and then delete each local file that has been copied.",
 		},
 		{
@@ -99,7 +105,8 @@ func dfs() *tool {
 			help: "Rename, or move into a directory. It never replaces anything.",
 		},
 		{
-			names: []string{"put", "copyFromLocal"}, flags: []string{"f", "p", "l", "d", "t <threads>", "q <size>"}, operands: "<localsrc> ... <dst>", least: 1, run: put,
+			names: []string{"put", "copyFromLocal"}, flags: []string{"f", "p", "l", "d", "t <threads>", "q <size>"},
+			operands: "<localsrc> ... <dst>", least: 1, local: localSources, run: put,
 			help: "Copy local files and directories in; - is standard input. A file takes its name only when it is whole and on disk.\n" +
 				"-f replaces files that exist. -p keeps modes and times. -l stores one replica. -t sets how many files are copied at once.\n" +
 				"-d and -q have no effect.",

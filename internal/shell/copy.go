@@ -2,12 +2,10 @@ package shell
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
@@ -25,78 +23,6 @@ type copying struct {
 	after []func() // for directories, whose times their files would change
 	// copied, if set, is called in order for each file that has arrived, and for each directory after its entries.
 	copied func(source item, above []item)
-}
-
-func put(s *shell) { (&copying{shell: s}).put() }
-
-func (c *copying) put() {
-	operands, typed := c.operands()
-	destination, ok := c.parsePath(typed)
-	if !ok {
-		return
-	}
-	if c.has("p") {
-		c.keep = "tp"
-	}
-	var sources []item
-	for _, operand := range operands {
-		sources = append(sources, localPath(operand))
-	}
-	c.run(sources, destination, typed)
-}
-
-func get(s *shell) {
-	c := &copying{shell: s}
-	if s.has("p") {
-		c.keep = "tp"
-	}
-	patterns, typed := s.operands()
-	c.run(s.expand(patterns), localPath(typed), typed)
-}
-
-func cp(s *shell) {
-	c := &copying{shell: s}
-	for flag := range s.flags {
-		if letters, found := strings.CutPrefix(flag, "p"); found {
-			c.keep += cmp.Or(letters, "top")
-		}
-	}
-	patterns, typed := s.operands()
-	if destination, ok := s.parsePath(typed); ok {
-		c.run(s.expand(patterns), destination, typed)
-	}
-}
-
-// moveFromLocal deletes nothing until all copying is over, so that an interrupted run leaves the source whole.
-func moveFromLocal(s *shell) {
-	var copied []item
-	c := &copying{shell: s, copied: func(source item, above []item) {
-		if !slices.ContainsFunc(above, isLocalLink) { // what a link leads to is not ours to delete
-			copied = append(copied, source)
-		}
-	}}
-	if c.put(); s.ctx.Err() != nil {
-		return
-	}
-	s.ifInterrupted = "the copy is finished, and some local files may be left"
-	for _, source := range copied {
-		if err := os.Remove(strings.TrimRight(source.path, "/")); !isNotEmpty(err) || s.status == 0 {
-			s.check(source, err)
-		}
-	}
-}
-
-func isLocalLink(it item) bool {
-	_, err := os.Readlink(strings.TrimRight(it.path, "/"))
-	return it.isLocal() && err == nil
-}
-
-// operands returns the sources and the destination, which is "." if there is just one operand.
-func (s *shell) operands() (sources []string, destination string) {
-	if last := len(s.args) - 1; last > 0 {
-		return s.args[:last], s.args[last]
-	}
-	return s.args, "."
 }
 
 func (c *copying) run(sources []item, destination item, typed string) {
@@ -158,12 +84,6 @@ func (c *copying) copy(source, target item, above []item) {
 			}
 		}, source, target)
 	}
-}
-
-func (i item) isSameLocalFile(other item) bool {
-	a, _ := i.info.(localInfo)
-	b, _ := other.info.(localInfo)
-	return os.SameFile(a.FileInfo, b.FileInfo)
 }
 
 func (c *copying) copyDirectory(source, target item, above []item) {
@@ -241,7 +161,7 @@ func (c *copying) copyFile(s *shell, source, target item) bool {
 	if c.keeps("p") {
 		options.Mode = source.info.Mode()
 	}
-	if !c.upload(s, source, s.unlessRegular(source, file), target, options) {
+	if !c.upload(s, source, s.interruptibleIfSpecial(source, file), target, options) {
 		return false
 	}
 	unkept := c.keeps("o") || c.keeps("p") && options.Mode == 0 // which stands for the default
@@ -266,15 +186,4 @@ func (s *shell) checkCreated(target item, err error) bool {
 		return s.check(target, err, s.parentHints(target)...)
 	}
 	return s.check(target, err, replaceHint)
-}
-
-// interruptible returns a reader of r that fails when the command is interrupted, even while r blocks.
-func (s *shell) interruptible(r io.Reader) io.Reader {
-	reader, writer := io.Pipe()
-	context.AfterFunc(s.ctx, func() { writer.CloseWithError(context.Cause(s.ctx)) })
-	go func() {
-		_, err := io.Copy(writer, r)
-		writer.CloseWithError(err)
-	}()
-	return reader
 }

@@ -24,9 +24,18 @@ type command struct {
 	least          int  // operands
 	exactly        bool // no more than that
 	dashedOperands bool // an unknown flag is the first operand
+	local          localOperands
 	help           string
 	run            func(*shell)
 }
+
+// localOperands says which of a command's operands are plain local paths.
+type localOperands int
+
+const (
+	localSources localOperands = iota + 1
+	localTarget
+)
 
 func (t *tool) find(name string) *command {
 	for _, c := range t.commands {

@@ -30,7 +30,7 @@ func appendToFile(s *shell) {
 		case found && source.isSameLocalFile(target):
 			s.complain("`%s' to `%s': are identical", source, target)
 		case found && s.isFile(source):
-			parts = append(parts, s.unlessRegular(source, s.openLater(source)))
+			parts = append(parts, s.interruptibleIfSpecial(source, s.openLater(source)))
 		}
 	}
 	if s.status != 0 {
@@ -39,14 +39,6 @@ func appendToFile(s *shell) {
 	s.ifInterrupted = fmt.Sprintf("a part may have been appended to `%s'; check its length before you run it again", target)
 	s.progress.start()
 	s.check(target, target.store.appendTo(target.path, s.meter(io.MultiReader(parts...))))
-}
-
-// unlessRegular makes the reader of a pipe or a device interruptible.
-func (s *shell) unlessRegular(source item, r io.Reader) io.Reader {
-	if source.info.Mode().IsRegular() {
-		return r
-	}
-	return s.interruptible(r)
 }
 
 // getmerge writes nothing unless it has every source.
@@ -82,32 +74,6 @@ func getmerge(s *shell) {
 	} else {
 		s.checkCreated(target, err)
 	}
-}
-
-// lateFile is open only from its first read to its last, so that any number can be joined.
-type lateFile struct {
-	item
-	file io.ReadCloser
-}
-
-func (s *shell) openLater(it item) *lateFile {
-	s.progress.total.Add(it.info.Size())
-	return &lateFile{item: it}
-}
-
-func (f *lateFile) Read(p []byte) (int, error) {
-	if f.file == nil {
-		file, err := f.store.open(f.path)
-		if err != nil {
-			return 0, err
-		}
-		f.file = file
-	}
-	n, err := f.file.Read(p)
-	if err != nil {
-		f.file.Close()
-	}
-	return n, err
 }
 
 func concat(s *shell) {

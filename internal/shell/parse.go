@@ -33,24 +33,10 @@ func (t *tool) parse(args []string) (i invocation, err error) {
 	if i.overrides, i.args, err = cli.CutOverrides(args); err != nil {
 		return i, &cli.Exit{Status: usageStatus, Text: "-D: " + err.Error()}
 	}
-	for len(i.args) > 0 && i.args[0] == "-fs" {
-		if err := i.takeFS(); err != nil {
+	for _, take := range []func() error{i.takeFS, i.takeCommand, i.takeFlags} {
+		if err := take(); err != nil {
 			return i, err
 		}
-	}
-	if len(i.args) == 0 {
-		return i, &cli.Exit{Status: usageStatus, Text: strings.TrimSpace(t.overview())}
-	}
-	if longhand := strings.Fields(t.shorthands[i.args[0]]); len(longhand) > 0 {
-		i.args = append(longhand, i.args[1:]...)
-	}
-	name, dashed := strings.CutPrefix(i.args[0], "-")
-	if i.command = t.find(name); i.command == nil || !dashed {
-		return i, t.unknownCommand(i.args[0], name)
-	}
-	i.name, i.args = name, i.args[1:]
-	if err := i.takeFlags(); err != nil {
-		return i, err
 	}
 	switch c := i.command; {
 	case len(i.args) < c.least:
@@ -62,6 +48,9 @@ func (t *tool) parse(args []string) (i invocation, err error) {
 }
 
 func (i *invocation) takeFS() error {
+	if len(i.args) == 0 || i.args[0] != "-fs" {
+		return nil
+	}
 	if len(i.args) < 2 {
 		return &cli.Exit{Status: usageStatus, Text: "-fs: give hdfs://host:port or file:///"}
 	}
@@ -77,6 +66,21 @@ func (i *invocation) takeFS() error {
 	if err := i.overrides.Check(); err != nil {
 		return &cli.Exit{Status: usageStatus, Text: "-fs: " + err.Error()}
 	}
+	return nil
+}
+
+func (i *invocation) takeCommand() error {
+	if len(i.args) == 0 {
+		return &cli.Exit{Status: usageStatus, Text: strings.TrimSpace(i.tool.overview())}
+	}
+	if longhand := strings.Fields(i.tool.shorthands[i.args[0]]); len(longhand) > 0 {
+		i.args = append(longhand, i.args[1:]...)
+	}
+	name, dashed := strings.CutPrefix(i.args[0], "-")
+	if i.command = i.tool.find(name); i.command == nil || !dashed {
+		return i.tool.unknownCommand(i.args[0], name)
+	}
+	i.name, i.args = name, i.args[1:]
 	return nil
 }
 

@@ -2,7 +2,6 @@ package shell
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -81,26 +80,4 @@ func progressLine(done, total int64, elapsed time.Duration) string {
 		line += fmt.Sprintf("  %v left", time.Duration(float64(elapsed)*(1-share)/share).Round(time.Second))
 	}
 	return line
-}
-
-// meteredReader counts towards the progress, ends with the command, and remembers whether a failure was the source's.
-type meteredReader struct {
-	session *session
-	source  io.Reader
-	err     error
-}
-
-func (s *shell) meter(source io.Reader) *meteredReader {
-	return &meteredReader{session: s.session, source: source}
-}
-
-func (m *meteredReader) Read(p []byte) (int, error) {
-	if m.err = context.Cause(m.session.ctx); m.err != nil {
-		return 0, m.err
-	}
-	n, err := m.source.Read(p)
-	if m.session.progress.done.Add(int64(n)); !errors.Is(err, io.EOF) {
-		m.err = err
-	}
-	return n, err
 }

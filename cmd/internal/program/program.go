@@ -69,6 +69,7 @@ func gdfs(ctx context.Context, args []string) error {
 		{"dfsadmin", "set and clear quotas: -setQuota, -setSpaceQuota, -help", dfsadmin},
 		{"getconf", "print a setting: -confKey KEY", getconf},
 		{"env", `put Hadoop's command names on PATH: eval "$(gdfs env)"`, env},
+		{"completion", `complete commands and paths on tab: eval "$(gdfs completion bash)"`, completion},
 		{"namenode", "run a namenode in the foreground", runNamenode},
 		{"datanode", "run a datanode in the foreground", runDatanode},
 	})

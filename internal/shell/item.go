@@ -1,0 +1,59 @@
+package shell
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/gdfs/gdfs/internal/dfspath"
+)
+
+// item is a path, and what is there, if anything.
+type item struct {
+	store store
+	path  string
+	show  func(path string) string // in the way that the operand was typed
+	info  fileInfo
+}
+
+func (i item) String() string { return i.show(i.path) }
+
+func (i item) isDir() bool { return i.info != nil && i.info.IsDir() }
+
+func (i item) isLocal() bool { return i.store == local{} }
+
+// isLink holds only for an entry of a local directory: an operand is followed.
+func (i item) isLink() bool { return i.info.Mode()&fs.ModeSymlink != 0 }
+
+func (i item) at(path string, info fileInfo) item { return item{i.store, path, i.show, info} }
+
+func (i item) join(name string) item { return i.at(join(i.path, name), nil) }
+
+// join does not clean a path, since a local link/.. need not be the directory that holds the link.
+func join(dir, name string) string {
+	if dir == "." {
+		return name
+	}
+	return strings.TrimSuffix(dir, "/") + "/" + name
+}
+
+// absolute is clean too.
+func (i item) absolute() string {
+	absolute, _ := filepath.Abs(i.path) // without a working directory, nothing relative can be opened either
+	return absolute
+}
+
+// name is what a copy of the item is called.
+func (i item) name() string { return path.Base(i.absolute()) }
+
+func (i item) isSameLocalFile(other item) bool {
+	a, _ := i.info.(localInfo)
+	b, _ := other.info.(localInfo)
+	return os.SameFile(a.FileInfo, b.FileInfo)
+}
+
+func (i item) overlaps(other item) bool {
+	return i.store == other.store && (dfspath.Within(i.path, other.path) || dfspath.Within(other.path, i.path))
+}

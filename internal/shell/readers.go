@@ -1,0 +1,74 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"io"
+)
+
+// meteredReader counts towards the progress, ends with the command, and remembers whether a failure was the source's.
+type meteredReader struct {
+	session *session
+	source  io.Reader
+	err     error
+}
+
+func (s *shell) meter(source io.Reader) *meteredReader {
+	return &meteredReader{session: s.session, source: source}
+}
+
+func (m *meteredReader) Read(p []byte) (int, error) {
+	if m.err = context.Cause(m.session.ctx); m.err != nil {
+		return 0, m.err
+	}
+	n, err := m.source.Read(p)
+	if m.session.progress.done.Add(int64(n)); !errors.Is(err, io.EOF) {
+		m.err = err
+	}
+	return n, err
+}
+
+// interruptible returns a reader of r that fails when the command is interrupted, even while r blocks.
+func (s *shell) interruptible(r io.Reader) io.Reader {
+	reader, writer := io.Pipe()
+	context.AfterFunc(s.ctx, func() { writer.CloseWithError(context.Cause(s.ctx)) })
+	go func() {
+		_, err := io.Copy(writer, r)
+		writer.CloseWithError(err)
+	}()
+	return reader
+}
+
+// interruptibleIfSpecial is for a source that may be a pipe or a device.
+func (s *shell) interruptibleIfSpecial(source item, r io.Reader) io.Reader {
+	if source.info.Mode().IsRegular() {
+		return r
+	}
+	return s.interruptible(r)
+}
+
+// lateFile is open only from its first read to its last, so that any number can be joined.
+type lateFile struct {
+	item
+	file io.ReadCloser
+}
+
+func (s *shell) openLater(it item) *lateFile {
+	s.progress.total.Add(it.info.Size())
+	return &lateFile{item: it}
+}
+
+func (f *lateFile) Read(p []byte) (int, error) {
+	if f.file == nil {
+		file, err := f.store.open(f.path)
+		if err != nil {
+			return 0, err
+		}
+		f.file = file
+	}
+	n, err := f.file.Read(p)
+	if err != nil {
+		f.file.Close()
+	}
+	return n, err
+}

@@ -1,0 +1,80 @@
+package shell
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
+)
+
+func put(s *shell) { (&copying{shell: s}).put() }
+
+func (c *copying) put() {
+	operands, typed := c.operands()
+	destination, ok := c.parsePath(typed)
+	if !ok {
+		return
+	}
+	if c.has("p") {
+		c.keep = "tp"
+	}
+	var sources []item
+	for _, operand := range operands {
+		sources = append(sources, localPath(operand))
+	}
+	c.run(sources, destination, typed)
+}
+
+func get(s *shell) {
+	c := &copying{shell: s}
+	if s.has("p") {
+		c.keep = "tp"
+	}
+	patterns, typed := s.operands()
+	c.run(s.expand(patterns), localPath(typed), typed)
+}
+
+func cp(s *shell) {
+	c := &copying{shell: s}
+	for flag := range s.flags {
+		if letters, found := strings.CutPrefix(flag, "p"); found {
+			c.keep += cmp.Or(letters, "top")
+		}
+	}
+	patterns, typed := s.operands()
+	if destination, ok := s.parsePath(typed); ok {
+		c.run(s.expand(patterns), destination, typed)
+	}
+}
+
+// moveFromLocal deletes nothing until all copying is over, so that an interrupted run leaves the source whole.
+func moveFromLocal(s *shell) {
+	var copied []item
+	c := &copying{shell: s, copied: func(source item, above []item) {
+		if !slices.ContainsFunc(above, isLocalLink) { // what a link leads to is not ours to delete
+			copied = append(copied, source)
+		}
+	}}
+	if c.put(); s.ctx.Err() != nil {
+		return
+	}
+	s.ifInterrupted = "the copy is finished, and some local files may be left"
+	for _, source := range copied {
+		if err := os.Remove(strings.TrimRight(source.path, "/")); !isNotEmpty(err) || s.status == 0 {
+			s.check(source, err)
+		}
+	}
+}
+
+func isLocalLink(it item) bool {
+	_, err := os.Readlink(strings.TrimRight(it.path, "/"))
+	return it.isLocal() && err == nil
+}
+
+// operands returns the sources and the destination, which is "." if there is just one operand.
+func (s *shell) operands() (sources []string, destination string) {
+	if last := len(s.args) - 1; last > 0 {
+		return s.args[:last], s.args[last]
+	}
+	return s.args, "."
+}

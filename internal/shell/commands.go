@@ -40,7 +40,7 @@ func dfs() *tool {
 				"-h abbreviates. -v adds a header. -x has no effect.",
 		},
 		{
-			names: []string{"cp"}, flags: []string{"f", "p", "pt", "po", "pp", "pto", "ptp", "pop", "ptop", "d", "t <threads>", "q <size>"},
+			names: []string{"cp"}, flags: []string{"f", "p[top]", "d", "t <threads>", "q <size>"},
 			operands: "<src> ... <dst>", least: 2, run: cp,
 			help: "Copy files and directories. A file takes its name only when it is whole.\n" +
 				"-f replaces files that exist. -p keeps times, owners and modes; -p[top] keeps some: times, owners, permissions.\n" +

@@ -48,7 +48,7 @@ func Complete(ctx context.Context, admin bool, args []string) Completion {
 	case strings.HasPrefix(word, "-") && len(i.args) == 0:
 		var flags []string
 		for _, flag := range i.command.flags {
-			flags = append(flags, strings.Fields(flag)[0])
+			flags = append(flags, flag[:strings.IndexAny(flag+" ", " [")])
 		}
 		return offer(word, "-", flags)
 	case i.localFS, i.command.local == localSources && len(i.args) == 0, i.command.local == localTarget && len(i.args) > 0:

@@ -19,7 +19,7 @@ type tool struct {
 
 type command struct {
 	names          []string
-	flags          []string // "f", or "t <threads>" for one that takes a value
+	flags          []string // "f"; "t <threads>" takes a value; "p[top]" may be followed by any of those letters
 	operands       string
 	least          int  // operands
 	exactly        bool // no more than that
@@ -51,6 +51,14 @@ func (t *tool) names() (names []string) {
 		names = append(names, c.names...)
 	}
 	return names
+}
+
+func (c *command) hasSwitch(flag string) bool {
+	return slices.ContainsFunc(c.flags, func(f string) bool {
+		name, letters, _ := strings.Cut(strings.TrimSuffix(f, "]"), "[")
+		rest, found := strings.CutPrefix(flag, name)
+		return found && strings.Trim(rest, letters) == ""
+	})
 }
 
 func (c *command) takesValue(flag string) bool {

@@ -2,7 +2,6 @@ package shell
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -90,7 +89,7 @@ func (i *invocation) takeFlags() error {
 		case flag == "-":
 			i.args = i.args[1:]
 			return nil
-		case slices.Contains(i.command.flags, flag):
+		case i.command.hasSwitch(flag):
 			i.flags[flag], i.args = "", i.args[1:]
 		case i.command.takesValue(flag) && len(i.args) == 1:
 			return i.misuse("-%s takes a value", flag)

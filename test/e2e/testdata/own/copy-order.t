@@ -45,3 +45,5 @@ $ dfs -chown -R ana:staff $D/m && dfs -chmod 1750 $D/m && dfs -chmod 000 $D/m/mo
 $ dfs -cp -p $D/m $D/same && dfs -stat '%u %g %a %y' $D/same $D/same/moved
 > ana staff 1750 2020-01-02 03:04:05
 > ana staff 0 2020-01-02 03:04:05
+$ dfs -cp -ppt $D/m $D/some && dfs -stat '%a %u %y' $D/some
+> 1750 $USER 2020-01-02 03:04:05

@@ -15,6 +15,7 @@ import (
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/daemon"
 	"github.com/gdfs/gdfs/internal/durable"
+	"github.com/gdfs/gdfs/internal/hadooprpc"
 	"github.com/gdfs/gdfs/internal/port"
 	"github.com/gdfs/gdfs/internal/transfer"
 	"github.com/gdfs/gdfs/internal/web"
@@ -60,6 +61,7 @@ func Run(ctx context.Context, config daemon.Config) error {
 	ports := daemon.NewPorts(config)
 	ports.Web.HandleFunc("GET /{$}", d.showStatus)
 	loops := []func(context.Context) error{d.serve(ports.Mux.Listener(port.Transfer)), d.serve(port.Guard(local, config.Log))}
+	loops = append(loops, hadooprpc.Serve(ports.Mux.Listener(port.Hadoop), config.Log, hadooprpc.Protocols{clientProtocol: d.clientMethods}))
 	first := &firstContact{waiting: len(namenodes), ready: config.Ready}
 	for _, address := range namenodes {
 		loops = append(loops, func(ctx context.Context) error { return d.stayAttached(ctx, address, first) })

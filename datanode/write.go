@@ -18,6 +18,7 @@ type stage struct {
 	downstream *transfer.Pipeline // nil at the end of the pipeline
 	nodes      int                // this one and those after it
 	replica    *replica.Writer
+	convert    bool // the packets come with CRC32, and are stored and passed on with CRC32C
 }
 
 // receipt is what became of a packet here.
@@ -34,6 +35,9 @@ func (d *datanode) write(ctx context.Context, conn *transfer.Conn) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s := &stage{upstream: conn, nodes: 1 + len(request.Targets)}
+	if s.convert = request.Checksum.GetType() == hadooppb.ChecksumType_CHECKSUM_CRC32; s.convert {
+		request.Checksum.Type = hadooppb.ChecksumType_CHECKSUM_CRC32C.Enum()
+	}
 	if s.replica, err = d.openReplica(&request, func() { conn.Close(); cancel() }); err != nil {
 		return errors.Join(err, conn.Send(transfer.SetupReply(err)))
 	}
@@ -103,7 +107,7 @@ func (s *stage) receive(receipts chan<- receipt) error {
 
 // store verifies a packet before passing it on, so that nobody further down is blamed for it.
 func (s *stage) store(packet transfer.Packet) error {
-	if _, err := transfer.Verify(packet.Sums, packet.Data, packet.Offset); err != nil {
+	if err := s.verify(packet); err != nil {
 		return err
 	}
 	if s.downstream != nil {
@@ -120,6 +124,14 @@ func (s *stage) store(packet transfer.Packet) error {
 		return s.replica.Sync()
 	}
 	return nil
+}
+
+func (s *stage) verify(packet transfer.Packet) error {
+	if s.convert {
+		return transfer.ConvertSums(packet.Sums, packet.Data, packet.Offset)
+	}
+	_, err := transfer.Verify(packet.Sums, packet.Data, packet.Offset)
+	return err
 }
 
 // acknowledge answers each receipt up to the first failure, and takes the rest in silence.

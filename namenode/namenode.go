@@ -13,12 +13,14 @@ import (
 
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/daemon"
+	"github.com/gdfs/gdfs/internal/hadooprpc"
 	"github.com/gdfs/gdfs/internal/port"
 	"github.com/gdfs/gdfs/internal/replicated"
 	"github.com/gdfs/gdfs/internal/transfer"
 	"github.com/gdfs/gdfs/internal/web"
 	"github.com/gdfs/gdfs/internal/webhdfs"
 	"github.com/gdfs/gdfs/namenode/internal/blocks"
+	"github.com/gdfs/gdfs/namenode/internal/clientprotocol"
 	"github.com/gdfs/gdfs/namenode/internal/namespace"
 	"github.com/gdfs/gdfs/proto/fspb"
 )
@@ -60,7 +62,10 @@ func Run(ctx context.Context, config daemon.Config) error {
 	rest := webhdfs.NewServer(n.ownSettings(members), ports.Web)
 	defer rest.Close()
 	ports.WebEntry = rest
-	return ports.Serve(ctx, n.group.Run, config.ReadyWhen(n.group.Ready()))
+	hadoop := hadooprpc.Serve(ports.Mux.Listener(port.Hadoop), config.Log, hadooprpc.Protocols{
+		clientprotocol.Name: clientprotocol.Namenode{Settings: config.Settings, Identify: n.identify, Serve: n.serve}.Service,
+	})
+	return ports.Serve(ctx, n.group.Run, hadoop, config.ReadyWhen(n.group.Ready()))
 }
 
 // ownSettings lead a client to this namenode's group. A lone one may have been given another address than fs.defaultFS has.

@@ -67,7 +67,7 @@ func (o operation) dispatch(call *fspb.Call) error {
 		o.awaitWritten(r.Complete.Last)
 		return o.change(&fspb.Command{Change: &fspb.Command_Complete{Complete: r.Complete}})
 	case *fspb.Call_UpdateBlock:
-		return o.change(&fspb.Command{Change: &fspb.Command_UpdateBlock{UpdateBlock: r.UpdateBlock}})
+		return o.updateBlock(r.UpdateBlock)
 	case *fspb.Call_Abandon:
 		return o.orphan(&fspb.Command{Change: &fspb.Command_Abandon{Abandon: r.Abandon}})
 	case *fspb.Call_Recover:
@@ -173,6 +173,36 @@ func (o operation) addBlock(r *fspb.AddBlockRequest) error {
 		return err
 	}
 	return o.place(r.ClientHost, r.Excluded)
+}
+
+// updateBlock records no more of a length than a datanode confirms, since a file could never be closed or recovered at less.
+// Hadoop's writer does not say which block it has measured, and another of its threads may have begun the next.
+func (o operation) updateBlock(r *fspb.UpdateBlockRequest) error {
+	if r.Length > 0 {
+		// The change judges the caller, who need not be allowed to read, and says why a file is missing.
+		open, err := view(o.namenode, func(tree namespace.Tree) *fspb.LocatedBlock { return tree.OpenBlock(r.File) })
+		if err != nil {
+			return err
+		}
+		r.Block, r.Length = cmp.Or(r.Block, open.GetBlock().GetId()), min(r.Length, o.visibleLength(open))
+	}
+	return o.change(&fspb.Command{Change: &fspb.Command_UpdateBlock{UpdateBlock: r}})
+}
+
+// visibleLength returns how much of an open block has been acknowledged, or 0 if no datanode says.
+func (o operation) visibleLength(open *fspb.LocatedBlock) int64 {
+	if open == nil {
+		return 0
+	}
+	ctx, cancel := context.WithTimeout(o.ctx, recoveryPatience)
+	defer cancel()
+	open.Flushed = true // so its reports are worth waiting for
+	for _, node := range o.awaitHolders(ctx, open) {
+		if state, err := o.dialer.Describe(ctx, node, open.Block, false); err == nil {
+			return state.GetLength()
+		}
+	}
+	return 0
 }
 
 // orphan takes a file from its writer, and tries to close it at once.

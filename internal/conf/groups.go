@@ -65,6 +65,8 @@ func CheckMember(members []string, address string) ([]string, error) {
 // DescribeNamenodes returns the settings that lead Hadoop's clients, and Namenodes, to a group.
 func DescribeNamenodes(group []Endpoints) Settings {
 	s := Settings{NamenodeAddress.Name: group[0].Service, NamenodeWebAddress.Name: group[0].Web}
+	// Nothing copies an open replica to a spare datanode, so Java's writer must go on with those that it has left.
+	s["dfs.client.block.write.replace-datanode-on-failure.policy"] = "NEVER"
 	if len(group) == 1 {
 		s[DefaultFS.Name] = "hdfs://" + group[0].Service
 		return s
@@ -72,6 +74,7 @@ func DescribeNamenodes(group []Endpoints) Settings {
 	s[DefaultFS.Name] = "hdfs://" + Nameservice
 	s[Nameservices.Name] = Nameservice
 	s["dfs.client.failover.proxy.provider."+Nameservice] = "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider"
+	s["dfs.client.failover.sleep.base.millis"] = "50" // Java sleeps on its way past followers: twice as long at each, from 500 ms by default
 	s["dfs.ha.namenodes."+Nameservice] = s.addMembers(group, "nn",
 		NamenodeAddress.Name+"."+Nameservice, NamenodeWebAddress.Name+"."+Nameservice)
 	return s

@@ -18,6 +18,7 @@ type Protocol byte
 // The protocols of a service port.
 const (
 	GRPC     Protocol = 'P' // "PRI * HTTP/2.0"
+	Hadoop   Protocol = 'h' // "hrpc"
 	Raft     Protocol = 'r'
 	Transfer Protocol = 0   // the high byte of version 28
 	Shuffle  Protocol = 'G' // "GET /mapOutput"

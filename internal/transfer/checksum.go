@@ -32,8 +32,21 @@ func ExtendSum(sum uint32, more []byte) uint32 { return crc32.Update(sum, castag
 // Verify returns how many leading bytes of data are sound, and an error if that is not all.
 // offset is where data lies in its block.
 func Verify(sums, data []byte, offset int64) (int, error) {
+	return verify(castagnoli, sums, data, offset)
+}
+
+// ConvertSums verifies data against checksums of Hadoop's older type, CRC32, and overwrites them with this package's.
+func ConvertSums(sums, data []byte, offset int64) error {
+	_, err := verify(crc32.IEEETable, sums, data, offset)
+	if err == nil {
+		AppendSums(sums[:0], data)
+	}
+	return err
+}
+
+func verify(table *crc32.Table, sums, data []byte, offset int64) (int, error) {
 	for at := 0; at < len(data); at += ChunkSize {
-		if crc32.Checksum(data[at:min(len(data), at+ChunkSize)], castagnoli) != binary.BigEndian.Uint32(sums) {
+		if crc32.Checksum(data[at:min(len(data), at+ChunkSize)], table) != binary.BigEndian.Uint32(sums) {
 			return at, fault.Corrupt.Errorf("checksum mismatch at byte %d of the block", offset+int64(at))
 		}
 		sums = sums[crc32.Size:]

@@ -43,7 +43,6 @@ const (
 const (
 	version    = 28
 	maxMessage = 64 << 10
-	pool       = "gdfs" // Hadoop's block pool, of which there is one
 
 	// Timeout is how long one side waits for the other to move.
 	Timeout = time.Minute
@@ -180,6 +179,5 @@ func errorOf(status hadooppb.Status, message string) error {
 }
 
 func header(block *fspb.Block) *hadooppb.OperationHeader {
-	extended := &hadooppb.ExtendedBlock{Pool: new(pool), Id: &block.Id, Stamp: &block.Stamp, Length: new(uint64(block.Length))}
-	return &hadooppb.OperationHeader{Base: &hadooppb.BaseHeader{Block: extended}, Client: new("gdfs")}
+	return &hadooppb.OperationHeader{Base: &hadooppb.BaseHeader{Block: HadoopBlock(block)}, Client: new("gdfs")}
 }

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"strconv"
 
 	"github.com/gdfs/gdfs/internal/fault"
-	"github.com/gdfs/gdfs/internal/port"
 	"github.com/gdfs/gdfs/proto/fspb"
 	"github.com/gdfs/gdfs/proto/hadooppb"
 )
@@ -39,19 +37,9 @@ func writeRequest(stage hadooppb.WriteBlock_Stage, block *fspb.Block, stamp uint
 		MinLength: &length, MaxLength: &length, LatestStamp: &stamp, Checksum: checksumKind(),
 	}
 	for _, node := range nodes {
-		host := port.Host(node.Address)
-		request.Targets = append(request.Targets, &hadooppb.DatanodeInfo{Id: &hadooppb.DatanodeID{
-			Ip: &host, Host: &host, Uuid: &node.Id,
-			TransferPort: portOf(node.Address), RpcPort: portOf(node.Address), WebPort: portOf(node.WebAddress),
-		}})
+		request.Targets = append(request.Targets, HadoopDatanode(node))
 	}
 	return request
-}
-
-func portOf(address string) *uint32 {
-	_, text, _ := net.SplitHostPort(address)
-	number, _ := strconv.ParseUint(text, 10, 16)
-	return new(uint32(number))
 }
 
 // OpenPipeline passes request to the first of its targets, which passes it on to the others. It changes request.

@@ -1539,6 +1539,7 @@ type UpdateBlockRequest struct {
 	Stamp         uint64                 `protobuf:"varint,3,opt,name=stamp" json:"stamp,omitempty"`     // if not 0: its pipeline has taken this stamp, from a NewStampRequest
 	Flushed       bool                   `protobuf:"varint,4,opt,name=flushed" json:"flushed,omitempty"` // it must not be dropped, even if its writer vanishes while its datanodes are down
 	Drop          bool                   `protobuf:"varint,5,opt,name=drop" json:"drop,omitempty"`       // nothing has been written to it, and nothing will be
+	Length        int64                  `protobuf:"varint,6,opt,name=length" json:"length,omitempty"`   // if not 0: its pipeline has acknowledged this much, which now counts in the length of the file
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1606,6 +1607,13 @@ func (x *UpdateBlockRequest) GetDrop() bool {
 		return x.Drop
 	}
 	return false
+}
+
+func (x *UpdateBlockRequest) GetLength() int64 {
+	if x != nil {
+		return x.Length
+	}
+	return 0
 }
 
 // RecoverRequest takes an open file from its writer, and closes it with what its datanodes have.
@@ -2454,13 +2462,14 @@ const file_fspb_namenode_proto_rawDesc = "" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1b\n" +
 	"\tnew_block\x18\x02 \x01(\bR\bnewBlock\"'\n" +
 	"\x0fNewStampRequest\x12\x14\n" +
-	"\x05block\x18\x01 \x01(\x04R\x05block\"\x82\x01\n" +
+	"\x05block\x18\x01 \x01(\x04R\x05block\"\x9a\x01\n" +
 	"\x12UpdateBlockRequest\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\x04R\x04file\x12\x14\n" +
 	"\x05block\x18\x02 \x01(\x04R\x05block\x12\x14\n" +
 	"\x05stamp\x18\x03 \x01(\x04R\x05stamp\x12\x18\n" +
 	"\aflushed\x18\x04 \x01(\bR\aflushed\x12\x12\n" +
-	"\x04drop\x18\x05 \x01(\bR\x04drop\"$\n" +
+	"\x04drop\x18\x05 \x01(\bR\x04drop\x12\x16\n" +
+	"\x06length\x18\x06 \x01(\x03R\x06length\"$\n" +
 	"\x0eRecoverRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\"=\n" +
 	"\x0fTruncateRequest\x12\x12\n" +

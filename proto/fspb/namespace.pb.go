@@ -921,7 +921,7 @@ type BlockRecord struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	File          uint64                 `protobuf:"varint,1,opt,name=file" json:"file,omitempty"`
 	Stamp         uint64                 `protobuf:"varint,2,opt,name=stamp" json:"stamp,omitempty"`
-	Length        int64                  `protobuf:"varint,3,opt,name=length" json:"length,omitempty"`       // while the block is open, what it had before
+	Length        int64                  `protobuf:"varint,3,opt,name=length" json:"length,omitempty"`       // while the block is open, what it had before, or when its writer last gave a length
 	Truncated     bool                   `protobuf:"varint,4,opt,name=truncated" json:"truncated,omitempty"` // its replicas may be longer, so it is never opened again
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

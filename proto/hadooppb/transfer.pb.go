@@ -481,6 +481,7 @@ func (x *DatanodeID) GetRpcPort() uint32 {
 type DatanodeInfo struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            *DatanodeID            `protobuf:"bytes,1,req,name=id" json:"id,omitempty"`
+	Rack          *string                `protobuf:"bytes,8,opt,name=rack" json:"rack,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -520,6 +521,13 @@ func (x *DatanodeInfo) GetId() *DatanodeID {
 		return x.Id
 	}
 	return nil
+}
+
+func (x *DatanodeInfo) GetRack() string {
+	if x != nil && x.Rack != nil {
+		return *x.Rack
+	}
+	return ""
 }
 
 type BaseHeader struct {
@@ -1486,9 +1494,10 @@ const file_hadooppb_transfer_proto_rawDesc = "" +
 	"\x04uuid\x18\x03 \x02(\tR\x04uuid\x12#\n" +
 	"\rtransfer_port\x18\x04 \x02(\rR\ftransferPort\x12\x19\n" +
 	"\bweb_port\x18\x05 \x02(\rR\awebPort\x12\x19\n" +
-	"\brpc_port\x18\x06 \x02(\rR\arpcPort\"7\n" +
+	"\brpc_port\x18\x06 \x02(\rR\arpcPort\"K\n" +
 	"\fDatanodeInfo\x12'\n" +
-	"\x02id\x18\x01 \x02(\v2\x17.gdfs.hadoop.DatanodeIDR\x02id\">\n" +
+	"\x02id\x18\x01 \x02(\v2\x17.gdfs.hadoop.DatanodeIDR\x02id\x12\x12\n" +
+	"\x04rack\x18\b \x01(\tR\x04rack\">\n" +
 	"\n" +
 	"BaseHeader\x120\n" +
 	"\x05block\x18\x01 \x02(\v2\x1a.gdfs.hadoop.ExtendedBlockR\x05block\"V\n" +

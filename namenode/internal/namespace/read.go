@@ -80,6 +80,14 @@ func (t Tree) blocksFrom(file *inode, offset int64) iter.Seq[*fspb.LocatedBlock]
 	}
 }
 
+// OpenBlock returns the block that is being written to a file, or nil. It checks no permission.
+func (t Tree) OpenBlock(file uint64) *fspb.LocatedBlock {
+	if n := t.inode(file); n != nil {
+		return t.openBlockOf(n)
+	}
+	return nil
+}
+
 // openBlockOf returns nil if the file has none.
 func (t Tree) openBlockOf(file *inode) *fspb.LocatedBlock {
 	id := file.Writer.GetBlock()

@@ -132,12 +132,17 @@ func (t Tree) closeBlock(file *inode, written *fspb.Block, result *fspb.Result) 
 	case length == 0:
 		t.freeBlock(written.Id, result)
 	default:
-		t.tx.Store(key(blockPrefix, written.Id), &fspb.BlockRecord{File: file.id, Stamp: written.Stamp, Length: length})
-		t.tx.Put(extentKey(file, open.Offset), encodeID(written.Id))
-		file.Length = open.Offset + length
+		t.setLength(file, open.Offset, written)
 	}
 	file.Writer.Block, file.Writer.Flushed = 0, false
 	return nil
+}
+
+// setLength records the length of a file's last block, which starts at offset.
+func (t Tree) setLength(file *inode, offset int64, last *fspb.Block) {
+	t.tx.Store(key(blockPrefix, last.Id), &fspb.BlockRecord{File: file.id, Stamp: last.Stamp, Length: last.Length})
+	t.tx.Put(extentKey(file, offset), encodeID(last.Id))
+	file.Length = offset + last.Length
 }
 
 func extentKey(file *inode, offset int64) string {
@@ -172,10 +177,15 @@ func (t Tree) updateBlock(r *fspb.UpdateBlockRequest, result *fspb.Result) error
 		return fault.Invalid.Errorf("block %d is not the file's open block", r.Block)
 	case r.Stamp != 0 && (r.Stamp < open.Stamp || r.Stamp > t.counters().LastSequence):
 		return fault.Invalid.Errorf("stamp %d is not a new one", r.Stamp)
+	case r.Length > file.BlockSize:
+		return fault.Invalid.Errorf("the file's open block cannot have %d bytes", r.Length)
 	}
 	return t.update(file, func() error {
 		if r.Drop {
 			return t.closeBlock(file, open, result)
+		}
+		if r.Length > open.Length {
+			t.setLength(file, file.Length-open.Length, &fspb.Block{Id: open.Id, Stamp: open.Stamp, Length: r.Length})
 		}
 		t.restamp(open.Id, cmp.Or(r.Stamp, open.Stamp))
 		file.Writer.Flushed = file.Writer.Flushed || r.Flushed

@@ -1,0 +1,201 @@
+package hadooprpc
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/port"
+	"github.com/gdfs/gdfs/proto/hadooppb"
+)
+
+const (
+	// maxCalls is how many calls of one connection are worked on at once. Together they hold at most maxFrame bytes.
+	maxCalls = 256
+
+	// patience is how long a client may take to introduce itself, or to accept a reply.
+	patience = time.Minute
+
+	clientIDLength = 16
+)
+
+// Serve returns a loop that answers the connections of listener until its context ends.
+func Serve(listener net.Listener, log *slog.Logger, protocols Protocols) func(context.Context) error {
+	return func(ctx context.Context) error {
+		port.Accept(ctx, listener, log, func(conn net.Conn) bool {
+			if err := serveConn(ctx, conn, protocols); errors.Is(err, fault.Invalid) {
+				log.Warn("hung up on a Hadoop client", "peer", conn.RemoteAddr(), "reason", err)
+			}
+			return false
+		})
+		return nil
+	}
+}
+
+// connection is the server's end. One goroutine reads it, and starts another for each call.
+type connection struct {
+	conn      net.Conn
+	in        *bufio.Reader
+	protocols Protocols
+	peer      Peer
+	bound     map[string]Methods // of the protocols that have been called
+	room      *semaphore.Weighted
+	calls     sync.WaitGroup
+
+	sending sync.Mutex // keeps frames whole
+}
+
+// serveConn returns an error of kind Invalid if the client has broken the protocol, and has then told it so.
+func serveConn(ctx context.Context, conn net.Conn, protocols Protocols) error {
+	c := &connection{conn: conn, in: bufio.NewReader(conn), protocols: protocols, bound: map[string]Methods{}, room: semaphore.NewWeighted(maxFrame)}
+	ctx, cancel := context.WithCancel(ctx)
+	defer c.calls.Wait()
+	defer cancel() // nobody is left to hear of a call that still waits
+	err := c.greet()
+	for err == nil {
+		err = c.dispatch(ctx)
+	}
+	if errors.Is(err, fault.Invalid) {
+		refusal := &Exception{"org.apache.hadoop.ipc.RpcServerException", err.Error(), hadooppb.ReplyHeader_INVALID_HEADER}
+		c.reply(&hadooppb.RequestHeader{Call: new(int32(noCall))}, nil, refusal)
+	}
+	return err
+}
+
+// greet reads all that comes before the first call.
+func (c *connection) greet() error {
+	if err := c.conn.SetReadDeadline(time.Now().Add(patience)); err != nil {
+		return err
+	}
+	var preamble [len(magic) + 3]byte
+	if _, err := io.ReadFull(c.in, preamble[:]); err != nil {
+		return err
+	}
+	if string(preamble[:len(magic)]) != magic || preamble[len(magic)] != version {
+		return fault.Invalid.Errorf("this port speaks version %d of Hadoop RPC, which does not start with %q", version, preamble)
+	}
+	header, rest, err := c.receive()
+	if err == nil && header.GetCall() == saslCall { // a success at once makes the client fall back on simple authentication
+		c.reply(header, &hadooppb.Sasl{State: hadooppb.Sasl_SUCCESS.Enum()}, nil)
+		header, rest, err = c.receive()
+	}
+	if err != nil {
+		return err
+	}
+	var introduction hadooppb.ConnectionContext
+	if header.GetCall() != contextCall || rest.take(&introduction) != nil || introduction.User.GetName() == "" {
+		return fault.Invalid.Errorf("a connection must start with a context that names its user")
+	}
+	c.peer = Peer{User: introduction.User.GetName(), Host: port.Host(c.conn.RemoteAddr().String())}
+	return c.conn.SetReadDeadline(time.Time{})
+}
+
+// receive returns the next frame that is not a ping.
+func (c *connection) receive() (*hadooppb.RequestHeader, frame, error) {
+	for {
+		header := new(hadooppb.RequestHeader)
+		rest, err := readFrame(c.in)
+		if err == nil {
+			err = rest.take(header)
+		}
+		if length := len(header.Client); err == nil && length != 0 && length != clientIDLength {
+			err = fault.Invalid.Errorf("a client's id has %d bytes, not %d", clientIDLength, length)
+		}
+		if err != nil || header.GetCall() != pingCall {
+			return header, rest, err
+		}
+	}
+}
+
+// dispatch starts the next call, once there is room for it.
+func (c *connection) dispatch(ctx context.Context) error {
+	header, rest, err := c.receive()
+	if err != nil {
+		return err
+	}
+	if header.GetCall() < 0 || header.GetEncoding() != hadooppb.RequestHeader_PROTOBUF || header.GetOperation() != 0 {
+		return fault.Invalid.Errorf("frame %d is not a whole call in protobuf", header.GetCall())
+	}
+	size := max(int64(len(rest)), maxFrame/maxCalls)
+	var name hadooppb.MethodHeader
+	if err := rest.take(&name); err != nil {
+		return err
+	}
+	method, err := c.find(&name)
+	if err != nil {
+		c.reply(header, nil, err)
+		return nil
+	}
+	if err := c.room.Acquire(ctx, size); err != nil {
+		return err
+	}
+	c.calls.Go(func() {
+		defer c.room.Release(size)
+		reply, err := method(ctx, Call{Client: string(header.Client), ID: uint32(header.GetCall())}, rest)
+		c.reply(header, reply, err)
+	})
+	return nil
+}
+
+func (c *connection) find(name *hadooppb.MethodHeader) (Method, error) {
+	protocol := name.GetProtocol()
+	service := c.protocols[protocol]
+	if service == nil || name.GetVersion() != 1 {
+		return nil, &Exception{"org.apache.hadoop.ipc.RpcNoSuchProtocolException",
+			fmt.Sprintf("this port does not serve version %d of %.200s", name.GetVersion(), protocol), hadooppb.ReplyHeader_NO_SUCH_PROTOCOL}
+	}
+	if c.bound[protocol] == nil {
+		methods, err := service(c.peer)
+		if err != nil {
+			return nil, err
+		}
+		c.bound[protocol] = methods
+	}
+	if method := c.bound[protocol][name.GetMethod()]; method != nil {
+		return method, nil
+	}
+	return nil, &Exception{"org.apache.hadoop.ipc.RpcNoSuchMethodException",
+		fmt.Sprintf("gdfs does not serve the method %.200s of %s", name.GetMethod(), protocol), hadooppb.ReplyHeader_NO_SUCH_METHOD}
+}
+
+// reply hangs up if it cannot send, which also ends the reading.
+func (c *connection) reply(request *hadooppb.RequestHeader, result proto.Message, failure error) {
+	encoded, err := encodeReply(request, result, failure)
+	if err != nil {
+		encoded, err = encodeReply(request, nil, fmt.Errorf("cannot encode the reply: %w", err))
+	}
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	if err = cmp.Or(err, c.conn.SetWriteDeadline(time.Now().Add(patience))); err == nil {
+		_, err = c.conn.Write(encoded)
+	}
+	if err != nil {
+		c.conn.Close()
+	}
+}
+
+func encodeReply(request *hadooppb.RequestHeader, result proto.Message, failure error) ([]byte, error) {
+	header := &hadooppb.ReplyHeader{
+		Call: new(uint32(request.GetCall())), Client: request.Client, Version: new(uint32(version)), Outcome: hadooppb.ReplyHeader_SUCCESS.Enum(),
+	}
+	if failure == nil {
+		return encodeFrame(header, result)
+	}
+	e := exceptionFor(failure)
+	header.Exception, header.Message, header.Cause = &e.Class, &e.Message, cmp.Or(e.cause, hadooppb.ReplyHeader_APPLICATION).Enum()
+	if *header.Outcome = hadooppb.ReplyHeader_ERROR; request.GetCall() == noCall {
+		*header.Outcome = hadooppb.ReplyHeader_FATAL
+	}
+	return encodeFrame(header)
+}

@@ -1,0 +1,36 @@
+package transfer
+
+import (
+	"net"
+	"strconv"
+
+	"github.com/gdfs/gdfs/internal/port"
+	"github.com/gdfs/gdfs/proto/fspb"
+	"github.com/gdfs/gdfs/proto/hadooppb"
+)
+
+// Hadoop's block pool and rack, of which there is one each.
+const (
+	pool = "gdfs"
+	rack = "/default-rack"
+)
+
+// HadoopBlock names a block as Hadoop's protocols do.
+func HadoopBlock(block *fspb.Block) *hadooppb.ExtendedBlock {
+	return &hadooppb.ExtendedBlock{Pool: new(pool), Id: &block.Id, Stamp: &block.Stamp, Length: new(uint64(block.Length))}
+}
+
+// HadoopDatanode names a datanode as Hadoop's protocols do. Its service port serves both data and RPC.
+func HadoopDatanode(node *fspb.Datanode) *hadooppb.DatanodeInfo {
+	host := port.Host(node.Address)
+	return &hadooppb.DatanodeInfo{Rack: new(rack), Id: &hadooppb.DatanodeID{
+		Ip: &host, Host: &host, Uuid: &node.Id,
+		TransferPort: portOf(node.Address), RpcPort: portOf(node.Address), WebPort: portOf(node.WebAddress),
+	}}
+}
+
+func portOf(address string) *uint32 {
+	_, text, _ := net.SplitHostPort(address)
+	number, _ := strconv.ParseUint(text, 10, 16)
+	return new(uint32(number))
+}

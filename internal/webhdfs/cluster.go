@@ -1,8 +1,6 @@
 package webhdfs
 
 import (
-	"strconv"
-
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/transfer"
 	"github.com/gdfs/gdfs/proto/hadooppb"
@@ -17,12 +15,17 @@ func getStatus(r *request) error {
 }
 
 func getServerDefaults(r *request) error {
-	trashMinutes, _ := strconv.ParseInt(r.settings["fs.trash.interval"], 10, 64) // unset, there is no trash
 	return r.answer("FsServerDefaults", object{
-		"blockSize": conf.BlockSize.Get(r.settings), "replication": conf.Replication.Get(r.settings), "trashInterval": trashMinutes,
-		"bytesPerChecksum": transfer.ChunkSize, "checksumType": int(hadooppb.ChecksumType_CHECKSUM_CRC32C),
-		"writePacketSize": transfer.PacketSize, "fileBufferSize": 4096,
-		"encryptDataTransfer": false, "keyProviderUri": "", "defaultStoragePolicyId": 0,
+		"blockSize":              conf.BlockSize.Get(r.settings),
+		"replication":            conf.Replication.Get(r.settings),
+		"trashInterval":          conf.TrashMinutes.Get(r.settings),
+		"bytesPerChecksum":       transfer.ChunkSize,
+		"checksumType":           int(hadooppb.ChecksumType_CHECKSUM_CRC32C),
+		"writePacketSize":        transfer.PacketSize,
+		"fileBufferSize":         4096,
+		"encryptDataTransfer":    false,
+		"keyProviderUri":         "",
+		"defaultStoragePolicyId": 0,
 	})
 }
 

@@ -3,6 +3,8 @@ package namenode_test
 import (
 	"cmp"
 	"crypto/rand"
+	"fmt"
+	"io/fs"
 	"net"
 	"regexp"
 	"slices"
@@ -15,7 +17,9 @@ import (
 	"github.com/gdfs/gdfs/client"
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/hadooprpc"
+	"github.com/gdfs/gdfs/internal/transfer"
 	"github.com/gdfs/gdfs/namenode/internal/clientprotocol"
+	"github.com/gdfs/gdfs/proto/fspb"
 	"github.com/gdfs/gdfs/proto/hadooppb"
 	"github.com/gdfs/gdfs/test/minicluster"
 )
@@ -55,6 +59,9 @@ var messages = map[string][2]proto.Message{
 	"setReplication":          {&hadooppb.SetReplicationRequest{}, &hadooppb.Verdict{}},
 	"create":                  {&hadooppb.CreateRequest{}, &hadooppb.StatusReply{}},
 	"append":                  {&hadooppb.AppendRequest{}, &hadooppb.AppendReply{}},
+	"addBlock":                {&hadooppb.AddBlockRequest{}, &hadooppb.BlockReply{}},
+	"abandonBlock":            {&hadooppb.AbandonBlockRequest{}, &hadooppb.Empty{}},
+	"truncate":                {&hadooppb.TruncateRequest{}, &hadooppb.Verdict{}},
 	"fsync":                   {&hadooppb.SyncRequest{}, &hadooppb.Empty{}},
 	"complete":                {&hadooppb.CompleteRequest{}, &hadooppb.Verdict{}},
 	"isFileClosed":            {&hadooppb.PathRequest{}, &hadooppb.Verdict{}},
@@ -205,4 +212,44 @@ func TestHadoopBlockLocations(t *testing.T) {
 	c.expect(`fsync path: "/open" holder: "h" last_block_length: 500`, empty)
 	c.expect(`recoverLease path: "/open"`, yes)
 	c.expect(`getFileInfo path: "/open"`, `length:600perm`)
+}
+
+func TestHadoopWriterRecordsWhatItHasFlushed(t *testing.T) {
+	cluster, admin := startHadoop(t)
+	admin.expect(`mkdirs path: "/d" permission {mode: 0777} parents: true`, yes)
+	c := dialHadoop(t, cluster.Namenodes[0].Service, "ana", clientprotocol.Name)
+	c.expect(`create path: "/d/f" flags: 1 `+strings.Replace(newFile, "0644", "0200", 1), `FILE`) // which its writer may not read
+	addBlock := func() (block *fspb.Block, fields string) {
+		added, block := c.expect(`addBlock path: "/d/f" holder: "h"`, `id:(\d+)stamp:(\d+)length:0}offset:0`), new(fspb.Block)
+		if _, err := fmt.Sscan(strings.Join(added, " "), &block.Id, &block.Stamp); err != nil {
+			t.Fatal(err)
+		}
+		return block, fmt.Sprintf(`pool: "gdfs" id: %d stamp: %d`, block.Id, block.Stamp)
+	}
+	_, abandoned := addBlock()
+	c.expect(`abandonBlock path: "/d/f" holder: "h" block {`+abandoned+`}`, empty)
+	block, _ := addBlock()
+
+	var dialer transfer.Dialer
+	defer dialer.Close()
+	w, err := dialer.WriteBlock(t.Context(), block, []*fspb.Datanode{{Address: cluster.Datanodes[0].Service}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer w.Abort()
+	if err := cmp.Or(w.Write([]byte("flushed")), w.Flush(false)); err != nil {
+		t.Fatal(err)
+	}
+	c.expect(`fsync path: "/d/f" holder: "other" last_block_length: 7`, `LeaseExpiredException`)
+	c.expect(`getFileInfo path: "/d/f"`, `length:0perm`)
+	c.expect(`fsync path: "/d/f" holder: "h" last_block_length: 7`, empty)
+	c.expect(`getContentSummary path: "/d"`, `bytes:7files:1.*space:512`)
+	c.expect(`recoverLease path: "/d/f"`, yes)
+	c.expect(`getContentSummary path: "/d"`, `bytes:7files:1.*space:7`)
+	c.expect(`truncate path: "/d/f" length: 7`, yes)
+	c.expect(`truncate path: "/d/f" length: 5`, no)
+	c.expect(`isFileClosed path: "/d/f"`, yes)
+	if got, err := fs.ReadFile(cluster.FS(cluster.ClientConfig(nil)), "d/f"); string(got) != "flush" {
+		t.Errorf("got %q, %v", got, err)
+	}
 }

@@ -23,8 +23,11 @@ import (
 	"github.com/gdfs/gdfs/test/minicluster"
 )
 
-// BinDir holds the programs, and ModuleDir their source.
-var BinDir, ModuleDir string
+// The directories of the programs, and of their source.
+var (
+	BinDir    string
+	ModuleDir string
+)
 
 var programs = []string{"./cmd/..."}
 

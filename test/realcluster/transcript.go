@@ -40,14 +40,14 @@ type transcriptStep struct {
 }
 
 func (s transcriptStep) String() string {
-	text := "$ " + s.command
+	lines := []string{"$ " + s.command}
 	for _, line := range s.out {
-		text += "\n> " + line
+		lines = append(lines, "> "+line)
 	}
 	for _, line := range s.errs {
-		text += "\n! " + line
+		lines = append(lines, "! "+line)
 	}
-	return fmt.Sprintf("%s\n[%d]", text, s.status)
+	return fmt.Sprintf("%s\n[%d]", strings.Join(lines, "\n"), s.status)
 }
 
 func parseTranscript(t *testing.T, file string) (steps []*transcriptStep) {

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/gdfs/gdfs/internal/apache"
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/rpc"
@@ -27,6 +28,8 @@ type calls struct {
 	id, user  string
 	home      *string // whose cluster is meant
 	namenodes *rpc.Group
+	apache    atomic.Pointer[apache.Namenode] // nil once the namenodes are known to be gdfs's
+	isApache  atomic.Bool
 	lastCall  atomic.Uint64
 	openFiles atomic.Int64        // whose leases need renewing
 	abandoned *wake.Queue[uint64] // files that the namenode has yet to be told of
@@ -49,6 +52,8 @@ func newCalls(settings conf.Settings, user string, config Config) (*calls, error
 	home, hasHome := conf.HomeID.Lookup(settings)
 	if _, named := conf.DefaultFS.Lookup(settings); hasHome || !named {
 		c.home = &home
+	} else {
+		c.apache.Store(apache.New(addresses, user, conf.CallTimeout.Get(settings)))
 	}
 	c.namenodes, err = rpc.NewGroup(rpc.GroupConfig{
 		Daemon: "namenode", Remedy: "gdfs start", Addresses: addresses, Timeout: conf.CallTimeout.Get(settings),
@@ -78,6 +83,9 @@ func (c *calls) close() {
 	c.mu.Unlock()
 	c.running.Wait()
 	c.namenodes.Close()
+	if foreign := c.apache.Load(); foreign != nil {
+		foreign.Close()
+	}
 }
 
 // abandonPatience is how long someone who has given up is kept waiting.
@@ -97,6 +105,9 @@ func (c *calls) do(ctx context.Context, call *fspb.Call) (reply *fspb.Reply, err
 	if size := proto.Size(call); size > rpc.MaxMessage/maxBatch/2 {
 		return nil, fault.Invalid.Errorf("the call has %d bytes; a path may have 8000", size)
 	}
+	if foreign := c.foreign(ctx); foreign != nil {
+		return foreign.Do(ctx, call)
+	}
 	call.Id = c.lastCall.Add(1)
 	err = c.namenodes.Do(ctx, func(ctx context.Context, conn *grpc.ClientConn) error {
 		s, err := c.streamTo(conn)
@@ -109,6 +120,23 @@ func (c *calls) do(ctx context.Context, call *fspb.Call) (reply *fspb.Reply, err
 		return fault.Decode(reply.Error)
 	})
 	return reply, err
+}
+
+// foreign returns nil unless the file system is Apache's. While no namenode answers, it is taken for gdfs, whose errors explain that.
+func (c *calls) foreign(ctx context.Context) *apache.Namenode {
+	foreign := c.apache.Load()
+	if foreign == nil || c.isApache.Load() {
+		return foreign
+	}
+	switch isApache, err := foreign.Answers(ctx); {
+	case isApache:
+		c.isApache.Store(true)
+		return foreign
+	case err == nil:
+		c.apache.Store(nil)
+		foreign.Close()
+	}
+	return nil
 }
 
 func (c *calls) streamTo(conn *grpc.ClientConn) (*stream, error) {

@@ -3,6 +3,7 @@
 // Names are slash-separated bytes. One that does not start with a slash is relative to the root.
 // Only [FS.Open], which is there for io/fs, insists on that form.
 // Errors are [*io/fs.PathError] values that match [io/fs.ErrNotExist] and its like with [errors.Is].
+// With fs.defaultFS set to an Apache HDFS, files are read and written there.
 // Calls ride through the restart of a namenode and the election of a new leader, and a repeated change happens once.
 package client
 

@@ -112,16 +112,20 @@ func duration(unit time.Duration) parser[time.Duration] {
 	}
 }
 
+// CutSizeSuffix parts a size such as 128m into its digits and a power of two.
+func CutSizeSuffix(size string) (digits string, shift int) {
+	if last := len(size) - 1; last >= 0 {
+		if i := strings.IndexByte("kmgtpe", size[last]|0x20); i >= 0 {
+			return size[:last], 10 * (i + 1)
+		}
+	}
+	return size, 0
+}
+
 // size reads bytes as Hadoop does: 134217728, or 128m.
 func size(least, multiple int64) parser[int64] {
 	return func(s string) (int64, error) {
-		shift := 0
-		if len(s) > 0 {
-			shift = 10 * (1 + strings.IndexByte("kmgtpe", s[len(s)-1]|0x20))
-		}
-		if shift > 0 {
-			s = s[:len(s)-1]
-		}
+		s, shift := CutSizeSuffix(s)
 		n, err := strconv.ParseInt(s, 10, 64)
 		switch {
 		case err != nil || n < 0 || n > math.MaxInt64>>shift || n<<shift < least:

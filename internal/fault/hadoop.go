@@ -24,3 +24,13 @@ func HadoopException(err error) string {
 	}
 	return "java.io.IOException"
 }
+
+// KindOfException undoes HadoopException.
+func KindOfException(class string) Kind {
+	for kind, known := range hadoopExceptions {
+		if known == class {
+			return kind
+		}
+	}
+	return Other
+}

@@ -2,9 +2,9 @@ package shell
 
 import (
 	"math"
-	"strings"
 
 	"github.com/gdfs/gdfs/client"
+	"github.com/gdfs/gdfs/internal/conf"
 )
 
 func setQuota(s *shell) {
@@ -14,13 +14,7 @@ func setQuota(s *shell) {
 }
 
 func setSpaceQuota(s *shell) {
-	digits, shift := s.args[0], 0
-	if digits != "" {
-		shift = 10 * (1 + strings.IndexByte("kmgtpe", digits[len(digits)-1]|0x20))
-	}
-	if shift > 0 {
-		digits = digits[:len(digits)-1]
-	}
+	digits, shift := conf.CutSizeSuffix(s.args[0])
 	if n, ok := s.number("quota", digits, 0, math.MaxInt64>>shift); ok {
 		s.setQuotas(s.args[1:], s.fsys.SetSpaceQuota, n<<shift)
 	}

@@ -64,7 +64,7 @@ func (i invocation) run(ctx context.Context, streams Streams) error {
 	if err != nil {
 		return err
 	}
-	fsys, err := client.NewFS(client.Config{Settings: i.overrides})
+	fsys, err := client.NewFS(client.Config{Settings: i.overrides, Waiting: func(reason string) { fmt.Fprintf(streams.Err, "%s: %s\n", i.name, reason) }})
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"net"
 	"strconv"
 
@@ -17,7 +18,7 @@ const (
 
 // HadoopBlock names a block as Hadoop's protocols do.
 func HadoopBlock(block *fspb.Block) *hadooppb.ExtendedBlock {
-	return &hadooppb.ExtendedBlock{Pool: new(pool), Id: &block.Id, Stamp: &block.Stamp, Length: new(uint64(block.Length))}
+	return &hadooppb.ExtendedBlock{Pool: new(cmp.Or(block.Pool, pool)), Id: &block.Id, Stamp: &block.Stamp, Length: new(uint64(block.Length))}
 }
 
 // HadoopDatanode names a datanode as Hadoop's protocols do. Its service port serves both data and RPC.

@@ -758,6 +758,7 @@ type Block struct {
 	Id            uint64                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
 	Stamp         uint64                 `protobuf:"varint,2,opt,name=stamp" json:"stamp,omitempty"`
 	Length        int64                  `protobuf:"varint,3,opt,name=length" json:"length,omitempty"`
+	Pool          string                 `protobuf:"bytes,4,opt,name=pool" json:"pool,omitempty"` // of a block of Apache HDFS
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -811,6 +812,13 @@ func (x *Block) GetLength() int64 {
 		return x.Length
 	}
 	return 0
+}
+
+func (x *Block) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
 }
 
 type LocatedBlock struct {
@@ -2401,11 +2409,12 @@ const file_fspb_namenode_proto_rawDesc = "" +
 	" \x01(\rR\vreplication\x12\x1d\n" +
 	"\n" +
 	"block_size\x18\v \x01(\x03R\tblockSize\x12\x12\n" +
-	"\x04open\x18\f \x01(\bR\x04open\"E\n" +
+	"\x04open\x18\f \x01(\bR\x04open\"Y\n" +
 	"\x05Block\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05stamp\x18\x02 \x01(\x04R\x05stamp\x12\x16\n" +
-	"\x06length\x18\x03 \x01(\x03R\x06length\"\xab\x01\n" +
+	"\x06length\x18\x03 \x01(\x03R\x06length\x12\x12\n" +
+	"\x04pool\x18\x04 \x01(\tR\x04pool\"\xab\x01\n" +
 	"\fLocatedBlock\x12$\n" +
 	"\x05block\x18\x01 \x01(\v2\x0e.gdfs.fs.BlockR\x05block\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12/\n" +

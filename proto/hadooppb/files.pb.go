@@ -250,6 +250,8 @@ type FileStatus struct {
 	BlockSize     *int64                 `protobuf:"varint,11,opt,name=block_size,json=blockSize" json:"block_size,omitempty"`
 	Locations     *LocatedBlocks         `protobuf:"bytes,12,opt,name=locations" json:"locations,omitempty"`
 	Id            *uint64                `protobuf:"varint,13,opt,name=id" json:"id,omitempty"`
+	Encryption    []byte                 `protobuf:"bytes,15,opt,name=encryption" json:"encryption,omitempty"` // as in LocatedBlocks
+	ErasureCoding []byte                 `protobuf:"bytes,17,opt,name=erasure_coding,json=erasureCoding" json:"erasure_coding,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -366,6 +368,20 @@ func (x *FileStatus) GetId() uint64 {
 		return *x.Id
 	}
 	return 0
+}
+
+func (x *FileStatus) GetEncryption() []byte {
+	if x != nil {
+		return x.Encryption
+	}
+	return nil
+}
+
+func (x *FileStatus) GetErasureCoding() []byte {
+	if x != nil {
+		return x.ErasureCoding
+	}
+	return nil
 }
 
 type Token struct {
@@ -535,6 +551,8 @@ type LocatedBlocks struct {
 	Open          *bool                  `protobuf:"varint,3,req,name=open" json:"open,omitempty"`
 	Last          *LocatedBlock          `protobuf:"bytes,4,opt,name=last" json:"last,omitempty"`
 	LastComplete  *bool                  `protobuf:"varint,5,req,name=last_complete,json=lastComplete" json:"last_complete,omitempty"`
+	Encryption    []byte                 `protobuf:"bytes,6,opt,name=encryption" json:"encryption,omitempty"` // messages, of which only the presence matters
+	ErasureCoding []byte                 `protobuf:"bytes,7,opt,name=erasure_coding,json=erasureCoding" json:"erasure_coding,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -602,6 +620,20 @@ func (x *LocatedBlocks) GetLastComplete() bool {
 		return *x.LastComplete
 	}
 	return false
+}
+
+func (x *LocatedBlocks) GetEncryption() []byte {
+	if x != nil {
+		return x.Encryption
+	}
+	return nil
+}
+
+func (x *LocatedBlocks) GetErasureCoding() []byte {
+	if x != nil {
+		return x.ErasureCoding
+	}
+	return nil
 }
 
 type PathRequest struct {
@@ -2590,6 +2622,7 @@ type DefaultsReply_Defaults struct {
 	BufferSize    *uint32                `protobuf:"varint,5,req,name=buffer_size,json=bufferSize" json:"buffer_size,omitempty"`
 	TrashMinutes  *int64                 `protobuf:"varint,7,opt,name=trash_minutes,json=trashMinutes" json:"trash_minutes,omitempty"`
 	Checksum      *ChecksumType          `protobuf:"varint,8,opt,name=checksum,enum=gdfs.hadoop.ChecksumType" json:"checksum,omitempty"`
+	Gdfs          *bool                  `protobuf:"varint,100,opt,name=gdfs" json:"gdfs,omitempty"` // gdfs only: this port also speaks its own protocol
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2673,6 +2706,13 @@ func (x *DefaultsReply_Defaults) GetChecksum() ChecksumType {
 	return ChecksumType_CHECKSUM_NULL
 }
 
+func (x *DefaultsReply_Defaults) GetGdfs() bool {
+	if x != nil && x.Gdfs != nil {
+		return *x.Gdfs
+	}
+	return false
+}
+
 var File_hadooppb_files_proto protoreflect.FileDescriptor
 
 const file_hadooppb_files_proto_rawDesc = "" +
@@ -2680,7 +2720,7 @@ const file_hadooppb_files_proto_rawDesc = "" +
 	"\x14hadooppb/files.proto\x12\vgdfs.hadoop\x1a\x17hadooppb/transfer.proto\" \n" +
 	"\n" +
 	"Permission\x12\x12\n" +
-	"\x04mode\x18\x01 \x02(\rR\x04mode\"\xbd\x03\n" +
+	"\x04mode\x18\x01 \x02(\rR\x04mode\"\x84\x04\n" +
 	"\n" +
 	"FileStatus\x120\n" +
 	"\x04type\x18\x01 \x02(\x0e2\x1c.gdfs.hadoop.FileStatus.TypeR\x04type\x12\x12\n" +
@@ -2700,7 +2740,11 @@ const file_hadooppb_files_proto_rawDesc = "" +
 	"\n" +
 	"block_size\x18\v \x01(\x03R\tblockSize\x128\n" +
 	"\tlocations\x18\f \x01(\v2\x1a.gdfs.hadoop.LocatedBlocksR\tlocations\x12\x0e\n" +
-	"\x02id\x18\r \x01(\x04R\x02id\"\x1f\n" +
+	"\x02id\x18\r \x01(\x04R\x02id\x12\x1e\n" +
+	"\n" +
+	"encryption\x18\x0f \x01(\fR\n" +
+	"encryption\x12%\n" +
+	"\x0eerasure_coding\x18\x11 \x01(\fR\rerasureCoding\"\x1f\n" +
 	"\x04Type\x12\r\n" +
 	"\tDIRECTORY\x10\x01\x12\b\n" +
 	"\x04FILE\x10\x02\"q\n" +
@@ -2720,13 +2764,17 @@ const file_hadooppb_files_proto_rawDesc = "" +
 	"\x05media\x18\a \x03(\x0e2 .gdfs.hadoop.LocatedBlock.MediumR\x05media\x12\x1a\n" +
 	"\bstorages\x18\b \x03(\tR\bstorages\"\x12\n" +
 	"\x06Medium\x12\b\n" +
-	"\x04DISK\x10\x01\"\xc2\x01\n" +
+	"\x04DISK\x10\x01\"\x89\x02\n" +
 	"\rLocatedBlocks\x12\x16\n" +
 	"\x06length\x18\x01 \x02(\x03R\x06length\x121\n" +
 	"\x06blocks\x18\x02 \x03(\v2\x19.gdfs.hadoop.LocatedBlockR\x06blocks\x12\x12\n" +
 	"\x04open\x18\x03 \x02(\bR\x04open\x12-\n" +
 	"\x04last\x18\x04 \x01(\v2\x19.gdfs.hadoop.LocatedBlockR\x04last\x12#\n" +
-	"\rlast_complete\x18\x05 \x02(\bR\flastComplete\"!\n" +
+	"\rlast_complete\x18\x05 \x02(\bR\flastComplete\x12\x1e\n" +
+	"\n" +
+	"encryption\x18\x06 \x01(\fR\n" +
+	"encryption\x12%\n" +
+	"\x0eerasure_coding\x18\a \x01(\fR\rerasureCoding\"!\n" +
 	"\vPathRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x02(\tR\x04path\"!\n" +
 	"\aVerdict\x12\x16\n" +
@@ -2771,9 +2819,9 @@ const file_hadooppb_files_proto_rawDesc = "" +
 	"\x04free\x18\x03 \x02(\x03R\x04free\x126\n" +
 	"\x17under_replicated_blocks\x18\x04 \x02(\x03R\x15underReplicatedBlocks\x12%\n" +
 	"\x0ecorrupt_blocks\x18\x05 \x02(\x03R\rcorruptBlocks\x12%\n" +
-	"\x0emissing_blocks\x18\x06 \x02(\x03R\rmissingBlocks\"\xdb\x02\n" +
+	"\x0emissing_blocks\x18\x06 \x02(\x03R\rmissingBlocks\"\xef\x02\n" +
 	"\rDefaultsReply\x12?\n" +
-	"\bdefaults\x18\x01 \x02(\v2#.gdfs.hadoop.DefaultsReply.DefaultsR\bdefaults\x1a\x88\x02\n" +
+	"\bdefaults\x18\x01 \x02(\v2#.gdfs.hadoop.DefaultsReply.DefaultsR\bdefaults\x1a\x9c\x02\n" +
 	"\bDefaults\x12\x1d\n" +
 	"\n" +
 	"block_size\x18\x01 \x02(\x03R\tblockSize\x12\x1d\n" +
@@ -2785,7 +2833,8 @@ const file_hadooppb_files_proto_rawDesc = "" +
 	"\vbuffer_size\x18\x05 \x02(\rR\n" +
 	"bufferSize\x12#\n" +
 	"\rtrash_minutes\x18\a \x01(\x03R\ftrashMinutes\x125\n" +
-	"\bchecksum\x18\b \x01(\x0e2\x19.gdfs.hadoop.ChecksumTypeR\bchecksum\"H\n" +
+	"\bchecksum\x18\b \x01(\x0e2\x19.gdfs.hadoop.ChecksumTypeR\bchecksum\x12\x12\n" +
+	"\x04gdfs\x18d \x01(\bR\x04gdfs\"H\n" +
 	"\x14VisibleLengthRequest\x120\n" +
 	"\x05block\x18\x01 \x02(\v2\x1a.gdfs.hadoop.ExtendedBlockR\x05block\"v\n" +
 	"\rMkdirsRequest\x12\x12\n" +

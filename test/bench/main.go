@@ -24,6 +24,13 @@ import (
 	"github.com/gdfs/gdfs/internal/cli"
 )
 
+const (
+	setUp = `mkdir bin && CGO_ENABLED=0 go build -C "$MODULE" -o "$PWD/bin" ./cmd/... ./test/bench/goclient
+		peers corpus "$MIB" corpus && peers hdfs-start 3
+		gdfs start --free-ports --datanodes 3 && gyarn start --free-ports --nodemanagers 3`
+	tearDown = `if [ -x bin/gdfs ]; then gyarn stop; gdfs stop; GDFS_HOME=fresh gdfs stop; fi; peers hdfs-stop`
+)
+
 // row is one piece of work. The first contender is gdfs.
 type row struct {
 	name       string
@@ -82,7 +89,7 @@ func run(ctx context.Context, _ []string) (err error) {
 		return fmt.Errorf("%w\nHas `test/peers/peers install` been run?", err)
 	}
 	fmt.Println("| Work | System | Seconds | Ratio | Target |\n|---|---|--:|--:|--:|")
-	for _, r := range rows {
+	for _, r := range slices.Concat(jobRows, fileRows()) {
 		if wanted.MatchString(r.name) {
 			if err := b.row(r); err != nil {
 				return fmt.Errorf("%s: %w", r.name, err)

@@ -67,6 +67,7 @@ func gdfs(ctx context.Context, args []string) error {
 		{"stop", "stop it; the files stay", stop(launch.DFS)},
 		{"dfs", "run a command on files: -put, -get, -cat, -ls, -mkdir, -rm, -mv, -help", dfs},
 		{"dfsadmin", "set and clear quotas: -setQuota, -setSpaceQuota, -help", dfsadmin},
+		{"distcp", "copy a tree to or from another cluster, or Apache HDFS", distributedCopy},
 		{"getconf", "print a setting: -confKey KEY", getconf},
 		{"env", `put Hadoop's command names on PATH: eval "$(gdfs env)"`, env},
 		{"completion", `complete commands and paths on tab: eval "$(gdfs completion bash)"`, completion},
@@ -90,6 +91,7 @@ func hadoop(ctx context.Context, args []string) error {
 	return dispatch(ctx, "hadoop", args, []subcommand{
 		{"fs", "run a command on files, as `gdfs dfs` does", dfs},
 		{"dfs", "the same", dfs},
+		{"distcp", "copy a tree, as `gdfs distcp` does", distributedCopy},
 		{"jar", "run a job, as `gyarn jar` does", jar},
 		{"namenode", "run a namenode, as `gdfs namenode` does", runNamenode},
 	})

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 
+	"github.com/gdfs/gdfs/internal/compression"
 	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/proto/mrpb"
 )
@@ -96,7 +97,7 @@ func (l *Lines) begin(r *mrpb.Range) error {
 		l.first = l.scanner.offset
 		return nil
 	}
-	if decompress := codecOf(r.Path); decompress != nil {
+	if decompress := compression.ForName(r.Path); decompress != nil {
 		decoder, err := decompress(in)
 		if err != nil {
 			return err

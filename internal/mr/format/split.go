@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/gdfs/gdfs/internal/compression"
 	"github.com/gdfs/gdfs/proto/mrpb"
 )
 
@@ -55,7 +56,7 @@ func Split(files []File, sizing Sizing) []*mrpb.Split {
 		size := max(sizing.Min, min(limit, f.BlockSize))
 		for start := int64(0); start < f.Length; {
 			length := f.Length - start
-			if codecOf(f.Path) == nil && length-size > size/10 { // a short end stays with the last split
+			if compression.ForName(f.Path) == nil && length-size > size/10 { // a short end stays with the last split
 				length = size
 			}
 			host, weight := "", max(length, min(openCost, size))

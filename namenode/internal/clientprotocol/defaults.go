@@ -16,6 +16,6 @@ func (c call) getServerDefaults(*hadooppb.Empty) (*hadooppb.DefaultsReply, error
 	return &hadooppb.DefaultsReply{Defaults: &hadooppb.DefaultsReply_Defaults{
 		BlockSize: new(conf.BlockSize.Get(c.Settings)), Replication: new(uint32(conf.Replication.Get(c.Settings))),
 		Checksum: hadooppb.ChecksumType_CHECKSUM_CRC32C.Enum(), ChunkSize: new(uint32(transfer.ChunkSize)),
-		PacketSize: new(packetSize), BufferSize: new(bufferSize), TrashMinutes: new(int64(conf.TrashMinutes.Get(c.Settings))),
+		Gdfs: new(true), PacketSize: new(packetSize), BufferSize: new(bufferSize), TrashMinutes: new(int64(conf.TrashMinutes.Get(c.Settings))),
 	}}, nil
 }

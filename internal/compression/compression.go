@@ -1,4 +1,5 @@
-package format
+// Package compression reads the compressed files that Hadoop knows by their suffixes.
+package compression
 
 import (
 	"bufio"
@@ -14,10 +15,13 @@ import (
 	"github.com/gdfs/gdfs/internal/fault"
 )
 
-type decompressor func(io.Reader) (io.ReadCloser, error)
+const bufferSize = 256 << 10
 
-// codecOf goes by the suffix, as Hadoop does. It returns nil for plain text. One map reads all of a compressed file.
-func codecOf(name string) decompressor {
+// Decompressor reads every member of a compressed stream.
+type Decompressor func(io.Reader) (io.ReadCloser, error)
+
+// ForName returns nil for a name that does not say that its file is compressed.
+func ForName(name string) Decompressor {
 	switch path.Ext(name) {
 	case ".gz":
 		return func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(bufio.NewReaderSize(r, bufferSize)) }
@@ -39,7 +43,7 @@ func codecOf(name string) decompressor {
 		}
 	case ".snappy", ".lz4":
 		return func(io.Reader) (io.ReadCloser, error) {
-			return nil, fault.Invalid.Errorf("%s files cannot be read; use plain text, .gz, .bz2, .deflate or .zst", path.Ext(name))
+			return nil, fault.Invalid.Errorf("%s files cannot be decoded; .gz, .bz2, .deflate and .zst files can", path.Ext(name))
 		}
 	}
 	return nil

@@ -18,6 +18,12 @@ type Path struct {
 	home     string // set if it was typed relative to this
 }
 
+// Homes is the directory of the users' home directories.
+const Homes = "/user"
+
+// Home returns the directory at which a user's relative paths start.
+func Home(user string) string { return Homes + "/" + user }
+
 // Parse resolves a path for user. Nothing in it is decoded: a percent sign or a colon is part of a name.
 func Parse(typed, user string, settings conf.Settings) (Path, error) {
 	scheme, rest, isURI := strings.Cut(typed, "://")
@@ -29,7 +35,7 @@ func Parse(typed, user string, settings conf.Settings) (Path, error) {
 	case strings.HasPrefix(typed, "hdfs:/") && !strings.HasPrefix(typed, "hdfs://"): // as Hadoop prints a URI without an authority
 		return Path{Absolute: path.Clean(strings.TrimPrefix(typed, "hdfs:")), prefix: "hdfs:"}, nil
 	case !isURI || strings.Contains(scheme, "/"):
-		home := "/user/" + user
+		home := Home(user)
 		return Path{Absolute: path.Join(home, typed), home: home}, nil
 	case scheme != "hdfs":
 		return Path{}, fault.Unsupported.Errorf("%s is not in the cluster's file system; copy it there with `gdfs dfs -put`", typed)

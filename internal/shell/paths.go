@@ -149,7 +149,7 @@ func (s *shell) parentHints(it item) []hint {
 
 // homeHint explains the commonest surprise of a first day: a relative path, and no home directory.
 func (s *shell) homeHint(it item) []hint {
-	if home := "/user/" + s.fsys.User(); !it.isLocal() && dfspath.Within(it.path, home) {
+	if home := dfspath.Home(s.fsys.User()); !it.isLocal() && dfspath.Within(it.path, home) {
 		if _, err := s.fsys.Info(home); errors.Is(err, fs.ErrNotExist) {
 			return []hint{{fs.ErrNotExist, "relative paths start at " + home + "; make it with `gdfs dfs -mkdir -p " + home + "`"}}
 		}

@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	homes            = "/user"
+	homes            = dfspath.Homes
 	checkpointLayout = "060102150405"
 	// attempts bounds the retries of a step that has lost a race for a name.
 	attempts = 1000

@@ -2,6 +2,7 @@ package webhdfs
 
 import (
 	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/dfspath"
 	"github.com/gdfs/gdfs/internal/transfer"
 	"github.com/gdfs/gdfs/proto/hadooppb"
 )
@@ -29,7 +30,7 @@ func getServerDefaults(r *request) error {
 	})
 }
 
-func (r *request) home() string { return "/user/" + escapeName(r.fsys.User()) }
+func (r *request) home() string { return dfspath.Home(escapeName(r.fsys.User())) }
 
 func getHomeDirectory(r *request) error { return r.answer("Path", r.home()) }
 

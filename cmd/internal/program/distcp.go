@@ -24,9 +24,9 @@ func distributedCopy(ctx context.Context, args []string) error {
 	}
 	// Hadoop's -p and its letters ask for what is always kept here.
 	args = slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-p") && strings.Trim(arg[2:], "bugpct") == "" })
-	operands := args[len(args):]
-	if len(args) >= 2 {
-		args, operands = args[:len(args)-2], args[len(args)-2:]
+	args, operands := args[:max(0, len(args)-2)], args[max(0, len(args)-2):]
+	if slices.ContainsFunc(operands, isHelp) {
+		args = []string{"-help"}
 	}
 	options := distcp.Options{Warn: func(err error) { fmt.Fprintln(os.Stderr, "distcp:", err) }}
 	err = parseFlags(usage, args, func(flags *flag.FlagSet) {
@@ -37,7 +37,7 @@ func distributedCopy(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if len(operands) == 0 || options.Files < 1 || strings.HasPrefix(operands[0], "-") {
+	if len(operands) != 2 || options.Files < 1 || strings.HasPrefix(operands[0], "-") {
 		return cli.Usagef("Usage: %s", usage)
 	}
 	var places [2]distcp.Place

@@ -97,7 +97,7 @@ func fileRows() []row {
 		}
 		rows = append(rows,
 			row{"Namespace, 16,000 " + operation, "", []contender{ours.namespace("Go client", "goclient namespace", operation), java(hdfs).atLeast(2)}},
-			sameClient("Namespace, those by Java", "", java))
+			sameClient("Namespace, "+operation+" by Java", "", java))
 	}
 	return append(rows, row{"First start, 3 datanodes", "", []contender{
 		{

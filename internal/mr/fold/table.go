@@ -99,7 +99,7 @@ func (t *Table[V]) addBatch() {
 	}
 	var touched uint64
 	for _, home := range homes { // no branch depends on these loads, so the processor runs many side by side
-		touched += slots[home].low + slots[(home+1)&mask].high
+		touched += slots[home].high
 	}
 	t.touched = touched
 	added := 0

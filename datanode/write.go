@@ -5,11 +5,16 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/gdfs/gdfs/datanode/internal/replica"
 	"github.com/gdfs/gdfs/internal/transfer"
 	"github.com/gdfs/gdfs/proto/hadooppb"
 )
+
+// linger is how long a writer that has been told of a failure is heard out. Hanging up on packets that are still on their way
+// would reset the connection, and the writer would blame this datanode in place of the one that has failed.
+const linger = 10 * time.Second
 
 // stage is this datanode's place in a pipeline. One goroutine takes packets, passes them on and stores them;
 // another acknowledges each once it is stored here and acknowledged from further down.
@@ -18,7 +23,8 @@ type stage struct {
 	downstream *transfer.Pipeline // nil at the end of the pipeline
 	nodes      int                // this one and those after it
 	replica    *replica.Writer
-	convert    bool // the packets come with CRC32, and are stored and passed on with CRC32C
+	convert    bool        // the packets come with CRC32, and are stored and passed on with CRC32C
+	hangUp     *time.Timer // runs from when the writer has been told of a failure
 }
 
 // receipt is what became of a packet here.
@@ -66,6 +72,10 @@ func (d *datanode) write(ctx context.Context, conn *transfer.Conn) (err error) {
 	err = s.receive(receipts)
 	close(receipts)
 	if ackErr := <-acknowledged; ackErr != nil {
+		if s.hangUp != nil {
+			conn.Drain(linger)
+			s.hangUp.Stop()
+		}
 		return ackErr
 	}
 	return err
@@ -148,9 +158,11 @@ func (s *stage) acknowledge(receipts <-chan receipt) (failure error) {
 		if failure == nil {
 			s.replica.Acknowledge(r.end)
 		}
-		failure = cmp.Or(failure, s.upstream.Send(transfer.Ack(r.sequence, s.nodes, failure)))
-		if failure != nil {
+		if err := s.upstream.Send(transfer.Ack(r.sequence, s.nodes, failure)); err != nil {
+			failure = cmp.Or(failure, err)
 			s.upstream.Close() // ends receive
+		} else if failure != nil {
+			s.hangUp = time.AfterFunc(linger, func() { s.upstream.Close() })
 		}
 	}
 	return failure

@@ -70,6 +70,13 @@ func (c *Conn) Await(patience time.Duration) error {
 	return err
 }
 
+// Drain discards what the other side sends, until it hangs up or patience runs out.
+func (c *Conn) Drain(patience time.Duration) {
+	if c.SetReadDeadline(time.Now().Add(patience)) == nil {
+		_, _ = c.in.WriteTo(io.Discard)
+	}
+}
+
 func (c *Conn) readFull(p []byte) error {
 	if err := c.SetReadDeadline(time.Now().Add(Timeout)); err != nil {
 		return err

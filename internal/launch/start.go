@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/durable"
@@ -120,6 +121,11 @@ func (s *start) writeSettings() error {
 		group = append(group, m.Endpoints)
 	}
 	shared := s.Overrides.With(s.Master.describe(group)).With(s.members[s.Masters].addresses())
+	for name := range shared {
+		if chosen, set := s.settings[name]; set && strings.HasPrefix(name, "dfs.client.") { // these are only advice
+			shared[name] = chosen
+		}
+	}
 	if s.Layer == YARN {
 		shared[conf.NodesPerHost.Name] = strconv.Itoa(s.Workers)
 	} else {

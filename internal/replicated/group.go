@@ -99,6 +99,9 @@ func Open(config Config) (_ *Group, err error) {
 			err = errors.Join(err, g.release())
 		}
 	}()
+	if err := g.checkHistory(); err != nil {
+		return nil, err
+	}
 	logger := hclog.FromStandardLogger(slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
 		&hclog.LoggerOptions{Name: "raft", Level: hclog.Warn})
 	if g.store, err = openStore(filepath.Join(config.Dir, "state.db")); err != nil {

@@ -21,13 +21,8 @@ import (
 // member says that it has never been in one. All others join: first without a vote, and with one when they have caught up.
 func (g *Group) takeSeat(ctx context.Context) error {
 	first := g.config.Address == g.config.Members[0]
-	if first && g.seated() {
+	if first && g.seated() && !g.anotherLeads(ctx) {
 		g.standForElection()
-	}
-	if !first && g.groupID() != "" {
-		if status, err := g.peers.status(ctx, g.config.Members[0]); err == nil && status.Group != "" && status.Group != g.groupID() {
-			return g.foreign(g.config.Address, g.groupID(), status.Group)
-		}
 	}
 	for pause := time.Millisecond; ; pause = min(pause+time.Millisecond, 100*time.Millisecond) {
 		_, leader := g.raft.LeaderWithID()
@@ -65,13 +60,24 @@ func (g *Group) setGroupID(id string) error {
 	return identity.Save(g.config.Dir)
 }
 
+// checkHistory compares this member's group with that of the first, if that is up, before anybody can hear from this one.
+func (g *Group) checkHistory() error {
+	if first := g.config.Members[0]; first != g.config.Address && g.groupID() != "" {
+		if status, _ := g.peers.status(context.Background(), first); status.GetGroup() != "" && status.Group != g.groupID() {
+			return g.foreign(g.config.Address, g.groupID(), status.Group)
+		}
+	}
+	return nil
+}
+
 func (g *Group) foreign(address, its, ours string) error {
 	return fault.Invalid.Errorf("the %s at %s has the history of group %s, and the others that of %s; move its directory away to have it join them",
 		g.config.Kind, address, its, ours)
 }
 
 // standForElection skips the wait for a leader's heartbeat: lowering that timeout fires its timer.
-// Pre-vote keeps this from disturbing a leader that exists.
+// Not while there is a leader: a heartbeat that crosses it can leave a candidate that names that leader for good,
+// and so refuses every vote.
 func (g *Group) standForElection() {
 	timeouts := g.raft.ReloadableConfig()
 	timeouts.HeartbeatTimeout--
@@ -102,6 +108,13 @@ func (g *Group) othersEmpty(ctx context.Context) bool {
 		}
 	}
 	return true
+}
+
+func (g *Group) anotherLeads(ctx context.Context) bool {
+	return slices.ContainsFunc(g.config.Members[1:], func(member string) bool {
+		status, _ := g.peers.status(ctx, member) // one that is down does not
+		return status.GetRole() == "leader"
+	})
 }
 
 // join asks each member in turn, since one of them should lead.

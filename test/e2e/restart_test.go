@@ -61,6 +61,18 @@ func TestOneNamenodeGrowsToThree(t *testing.T) {
 	c.Equal(c.Must("gdfs dfs -put input /again && gdfs dfs -cat /input /again"), c.Must("cat input input"))
 }
 
+func TestLeaderIsLostJustAsAMemberReturns(t *testing.T) {
+	c := realcluster.NewHome(t)
+	c.Must("gdfs start --namenodes 3")
+	for round := range 4 {
+		c.Kill("namenode-1")
+		c.Must(fmt.Sprintf("gdfs dfs -mkdir /a%d && gdfs start", round))
+		c.Kill(" leader ")
+		c.Must(fmt.Sprintf("gdfs dfs -mkdir /b%d && gdfs start", round))
+	}
+	c.Equal(c.Must("gdfs dfs -ls -C / | wc -l"), "8\n")
+}
+
 func TestLostNamenodeDirectoryCostsNoReplica(t *testing.T) {
 	c := realcluster.NewHome(t)
 	c.Must("gdfs start && " + makeInput + ` && gdfs dfs -put input / && gdfs stop && mv "$GDFS_HOME/namenode-1" away`)

@@ -21,7 +21,12 @@ func sameContents(original *client.File, target Place) (bool, error) {
 		return false, nil
 	}
 	digest := storedDigest
-	if !slices.Equal(blockLengths(original), blockLengths(copied)) {
+	lengthsA, errA := blockLengths(original)
+	lengthsB, errB := blockLengths(copied)
+	if err := cmp.Or(errA, errB); err != nil {
+		return false, err
+	}
+	if !slices.Equal(lengthsA, lengthsB) {
 		digest = readDigest
 	}
 	a, errA := digest(original)
@@ -30,12 +35,14 @@ func sameContents(original *client.File, target Place) (bool, error) {
 	return err == nil && bytes.Equal(a, b), err
 }
 
-// blockLengths leaves any error to the digest.
-func blockLengths(file *client.File) (lengths []int64) {
-	for block := range file.Blocks() {
+func blockLengths(file *client.File) (lengths []int64, err error) {
+	for block, err := range file.Blocks() {
+		if err != nil {
+			return nil, err
+		}
 		lengths = append(lengths, block.Length)
 	}
-	return lengths
+	return lengths, nil
 }
 
 func storedDigest(file *client.File) ([]byte, error) {

@@ -22,6 +22,9 @@ const (
 	recoveryPatience = 5 * time.Second
 
 	scratchPatience = 5 * time.Second
+
+	// maxExcused ends an application whose master seems to take its node down with it.
+	maxExcused = 10
 )
 
 // application is guarded by the leader's lock. One goroutine, shepherd, takes it from state to state, and alone stores it.
@@ -39,6 +42,7 @@ type application struct {
 	waiting       string
 	exits         map[string]*yarnpb.Exit // of that attempt, for a master that reconnects
 	lastContainer int64
+	excused       int32           // the shepherd's own; stored with the next attempt
 	nodes         map[string]bool // that may have its files
 }
 
@@ -79,7 +83,7 @@ func (l *leader) admit(record *yarnpb.Application, stored bool) error {
 	}
 	app := &application{
 		record: record, stored: stored, status: record.Status, events: wake.NewQueue[event](), version: l.term.Number << 32,
-		attempt: yarn.AttemptID{Application: id, Number: record.Attempt}, master: record.Master.GetId(),
+		attempt: yarn.AttemptID{Application: id, Number: record.Attempt}, master: record.Master.GetId(), excused: record.Excused,
 		exits: map[string]*yarnpb.Exit{}, nodes: map[string]bool{},
 	}
 	if app.hasEnded() {
@@ -166,7 +170,10 @@ func (l *leader) beginAttempt(app *application) {
 
 // launch stores the attempt before it starts, so that no later leader gives its number to another.
 func (l *leader) launch(app *application, grant *yarnpb.Grant) error {
-	if err := l.save(app, func(r *yarnpb.Application) { r.Attempt, r.Master = r.Attempt+1, grant.Container }); err != nil {
+	err := l.save(app, func(r *yarnpb.Application) {
+		r.Attempt, r.Master, r.Excused = r.Attempt+1, grant.Container, app.excused
+	})
+	if err != nil {
 		return err
 	}
 	defer l.lock()()
@@ -180,7 +187,10 @@ func (l *leader) launch(app *application, grant *yarnpb.Grant) error {
 // retry starts another attempt in place of a master that exited without a verdict, or gives the verdict itself.
 func (l *leader) retry(app *application, exit *yarnpb.Exit) *verdict {
 	l.Log.Warn("a master has exited", "container", exit.Container, "status", exit.Status, "diagnostics", exit.Diagnostics)
-	if app.record.Attempt < app.record.Submission.MaxAttempts {
+	if exit.Status == yarn.ExitAborted && app.excused < maxExcused {
+		app.excused++
+	}
+	if app.record.Attempt-app.excused < app.record.Submission.MaxAttempts {
 		l.beginAttempt(app)
 		return nil
 	}

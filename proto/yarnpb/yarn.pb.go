@@ -176,8 +176,8 @@ type Submission struct {
 	User          string                 `protobuf:"bytes,4,opt,name=user" json:"user,omitempty"`
 	Master        *Launch                `protobuf:"bytes,5,opt,name=master" json:"master,omitempty"`
 	MasterSize    *Resource              `protobuf:"bytes,6,opt,name=master_size,json=masterSize" json:"master_size,omitempty"`
-	MaxAttempts   int32                  `protobuf:"varint,7,opt,name=max_attempts,json=maxAttempts" json:"max_attempts,omitempty"`
-	Scratch       string                 `protobuf:"bytes,8,opt,name=scratch" json:"scratch,omitempty"` // a directory of the file system, deleted when the application ends
+	MaxAttempts   int32                  `protobuf:"varint,7,opt,name=max_attempts,json=maxAttempts" json:"max_attempts,omitempty"` // not counting those whose masters are lost with their nodes
+	Scratch       string                 `protobuf:"bytes,8,opt,name=scratch" json:"scratch,omitempty"`                             // a directory of the file system, deleted when the application ends
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1072,6 +1072,7 @@ type Application struct {
 	Final         State                  `protobuf:"varint,5,opt,name=final,enum=gdfs.yarn.State" json:"final,omitempty"` // STATE_UNKNOWN until it ends
 	Status        *Status                `protobuf:"bytes,6,opt,name=status" json:"status,omitempty"`
 	FinishedMs    int64                  `protobuf:"varint,7,opt,name=finished_ms,json=finishedMs" json:"finished_ms,omitempty"`
+	Excused       int32                  `protobuf:"varint,8,opt,name=excused" json:"excused,omitempty"` // attempts before that one whose masters were lost with their nodes
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1151,6 +1152,13 @@ func (x *Application) GetStatus() *Status {
 func (x *Application) GetFinishedMs() int64 {
 	if x != nil {
 		return x.FinishedMs
+	}
+	return 0
+}
+
+func (x *Application) GetExcused() int32 {
+	if x != nil {
+		return x.Excused
 	}
 	return 0
 }
@@ -1390,7 +1398,7 @@ const file_yarnpb_yarn_proto_rawDesc = "" +
 	"\x05grant\x18\x01 \x01(\v2\x10.gdfs.yarn.GrantR\x05grant\x12)\n" +
 	"\x06launch\x18\x02 \x01(\v2\x11.gdfs.yarn.LaunchR\x06launch\"\f\n" +
 	"\n" +
-	"StartReply\"\xa3\x02\n" +
+	"StartReply\"\xbd\x02\n" +
 	"\vApplication\x125\n" +
 	"\n" +
 	"submission\x18\x01 \x01(\v2\x15.gdfs.yarn.SubmissionR\n" +
@@ -1401,7 +1409,8 @@ const file_yarnpb_yarn_proto_rawDesc = "" +
 	"\x05final\x18\x05 \x01(\x0e2\x10.gdfs.yarn.StateR\x05final\x12)\n" +
 	"\x06status\x18\x06 \x01(\v2\x11.gdfs.yarn.StatusR\x06status\x12\x1f\n" +
 	"\vfinished_ms\x18\a \x01(\x03R\n" +
-	"finishedMs\"z\n" +
+	"finishedMs\x12\x18\n" +
+	"\aexcused\x18\b \x01(\x05R\aexcused\"z\n" +
 	"\aCommand\x12\x1f\n" +
 	"\n" +
 	"begin_term\x18\x01 \x01(\bH\x00R\tbeginTerm\x12*\n" +

@@ -72,6 +72,15 @@ func TestJobRidesThrough(t *testing.T) {
 	}
 }
 
+func TestMasterLostWithItsNodeIsNotCharged(t *testing.T) {
+	c := realcluster.New(t, 1, 1)
+	job := beginHeldJob(c, "map", "-D mapreduce.am.max-attempts=1")
+	c.Kill("NodeManager")
+	c.Must("gyarn start && touch gate")
+	c.Matches(job.Succeeds().Err, "attempt 2 starts the job over")
+	c.Equal(results(c, "/out"), faultCounts)
+}
+
 func TestMapThatGivesOtherOutputWhenRunAgain(t *testing.T) {
 	c := realcluster.New(t, 1, 1)
 	job := beginHeldJob(c, "reduce", "-D scatter=true")

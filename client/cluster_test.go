@@ -6,7 +6,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"regexp"
 	"testing"
 
@@ -16,12 +15,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	home, err := os.MkdirTemp("", "gdfs-home")
-	if err = errors.Join(err, os.Setenv("GDFS_HOME", home), os.Unsetenv(conf.DirVariable)); err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(home)
-	m.Run()
+	minicluster.Main(m)
 }
 
 // cluster is a minicluster with a client of its superuser, as one test sees it.

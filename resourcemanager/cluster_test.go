@@ -19,12 +19,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	home, err := os.MkdirTemp("", "gdfs")
-	if err != nil || os.Setenv("GDFS_HOME", home) != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(home)
-	m.Run()
+	minicluster.Main(m)
 }
 
 const idle = "exec sleep 600"

@@ -3,7 +3,6 @@ package master
 import (
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -13,16 +12,12 @@ import (
 	"github.com/gdfs/gdfs/internal/yarn"
 	"github.com/gdfs/gdfs/proto/mrpb"
 	"github.com/gdfs/gdfs/proto/yarnpb"
+	"github.com/gdfs/gdfs/test/minicluster"
 )
 
 func TestMain(m *testing.M) {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
-	home, err := os.MkdirTemp("", "gdfs")
-	if err != nil || os.Setenv("GDFS_HOME", home) != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(home)
-	m.Run()
+	minicluster.Main(m)
 }
 
 // world is the effects of a plan: what the resource manager and the containers have been told.

@@ -85,7 +85,8 @@ func (d *datanode) read(ctx context.Context, conn *transfer.Conn, op transfer.Op
 	if err := conn.Receive(&request); err != nil {
 		return err
 	}
-	if err := d.authorize(ctx, conn, request.Header.Base, toRead); err != nil {
+	reach, err := d.authorizeRead(ctx, conn, request.Header.Base, request.GetOffset(), request.GetLength())
+	if err != nil {
 		return refuse(conn, err)
 	}
 	block := request.Header.Base.Block
@@ -97,8 +98,14 @@ func (d *datanode) read(ctx context.Context, conn *transfer.Conn, op transfer.Op
 	if op == transfer.OpLocal && replica.Shared && d.Credential != nil {
 		return conn.Send(transfer.Reply(fault.Unsupported.Errorf("the replica's file holds others too")))
 	}
+	if op == transfer.OpLocal && replica.Length > reach {
+		return conn.Send(transfer.Reply(fault.Unsupported.Errorf("the replica's file holds more than the token is for")))
+	}
 	if op == transfer.OpLocal {
 		return conn.PassReplica(replica)
+	}
+	if err := replica.Shorten(reach); err != nil {
+		return conn.Send(transfer.Reply(d.store.Blame(block.GetId(), err)))
 	}
 	replica.Sent = &d.traffic.read
 	return d.store.Blame(block.GetId(), conn.SendReplica(replica, &request))
@@ -109,7 +116,7 @@ func (d *datanode) checksum(ctx context.Context, conn *transfer.Conn) error {
 	if err := conn.Receive(&request); err != nil {
 		return err
 	}
-	if err := d.authorize(ctx, conn, request.Header, toRead); err != nil {
+	if _, err := d.authorizeRead(ctx, conn, request.Header, 0, request.Header.Block.GetLength()); err != nil {
 		return refuse(conn, err)
 	}
 	conn.Owe(request.Header)
@@ -129,16 +136,16 @@ func (d *datanode) describe(ctx context.Context, conn *transfer.Conn) error {
 	if err := conn.Receive(&request); err != nil {
 		return err
 	}
-	needed := need(toRead)
+	reach, err := d.authorizeRead(ctx, conn, request.Header, 0, 0)
 	if request.GetStopWriter() {
-		needed = toBeNode
+		err = d.authorize(ctx, conn, request.Header, toBeNode)
 	}
-	if err := d.authorize(ctx, conn, request.Header, needed); err != nil {
+	if err != nil {
 		return refuse(conn, err)
 	}
 	conn.Owe(request.Header)
 	state, err := d.store.Describe(request.Header.Block.GetId(), request.Header.Block.GetStamp(), request.GetStopWriter())
 	reply := transfer.Reply(err)
-	reply.State = &hadooppb.ReplicaState{Stamp: &state.Stamp, Length: &state.Length, InPipeline: &state.InPipeline}
+	reply.State = &hadooppb.ReplicaState{Stamp: &state.Stamp, Length: new(min(state.Length, reach)), InPipeline: &state.InPipeline}
 	return conn.Send(reply)
 }

@@ -2,6 +2,7 @@ package datanode
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
 
@@ -61,6 +62,29 @@ func toRead(claim *tokenpb.Claim) error {
 		return fault.Permission.Errorf("the token is not for reading")
 	}
 	return nil
+}
+
+// unbounded is the reach of a node, and of a token for a block that is being written.
+const unbounded = math.MaxInt64
+
+// reachOf returns how many of a replica's bytes a reader may learn of. Any others have been cut off the file, or added since.
+func reachOf(claim *tokenpb.Claim) int64 {
+	if claim.Length == nil {
+		return unbounded
+	}
+	return *claim.Length
+}
+
+// authorizeRead is authorize for a range of a replica, and returns the reader's reach.
+func (d *datanode) authorizeRead(ctx context.Context, conn *transfer.Conn, header *hadooppb.BaseHeader, offset, length uint64) (reach int64, err error) {
+	reach = unbounded
+	err = d.authorize(ctx, conn, header, func(claim *tokenpb.Claim) error {
+		if reach = reachOf(claim); offset > uint64(reach) || length > uint64(reach)-offset {
+			return fault.Permission.Errorf("the token is for the block's first %d bytes", reach)
+		}
+		return toRead(claim)
+	})
+	return reach, err
 }
 
 // toWrite keeps a writer away from replicas that a later one has stamped, and from stamps that the namenode has not issued.

@@ -32,6 +32,7 @@ func (d *datanode) serveHadoop(listener net.Listener) func(context.Context) erro
 
 func (d *datanode) clientMethods(peer hadooprpc.Peer) (hadooprpc.Methods, error) {
 	visibleLength := func(ctx context.Context, _ hadooprpc.Call, r *hadooppb.VisibleLengthRequest) (*hadooppb.LengthReply, error) {
+		reach := int64(unbounded)
 		if peer.Proven.Role != auth.Node {
 			claim, _, err := d.keys.open(ctx, []byte(peer.Token))
 			if err == nil {
@@ -40,17 +41,18 @@ func (d *datanode) clientMethods(peer hadooprpc.Peer) (hadooprpc.Methods, error)
 			if err != nil {
 				return nil, err
 			}
+			reach = reachOf(claim)
 		}
-		return d.visibleLength(r)
+		return d.visibleLength(r, reach)
 	}
 	return hadooprpc.Methods{"getReplicaVisibleLength": hadooprpc.Handle(visibleLength)}, nil
 }
 
 // visibleLength tells a reader how much there is of a block that is being written.
-func (d *datanode) visibleLength(r *hadooppb.VisibleLengthRequest) (*hadooppb.LengthReply, error) {
+func (d *datanode) visibleLength(r *hadooppb.VisibleLengthRequest, reach int64) (*hadooppb.LengthReply, error) {
 	state, err := d.store.Describe(r.Block.GetId(), r.Block.GetStamp(), false)
 	if errors.Is(err, fault.NotExist) { // if every datanode says so, Java takes the block for empty
 		err = &hadooprpc.Exception{Class: "org.apache.hadoop.hdfs.server.datanode.ReplicaNotFoundException", Message: err.Error()}
 	}
-	return &hadooppb.LengthReply{Length: &state.Length}, err
+	return &hadooppb.LengthReply{Length: new(min(state.Length, reach))}, err
 }

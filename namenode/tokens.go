@@ -88,6 +88,9 @@ func (o operation) signBlocks(call *fspb.Call) {
 	claim := token.NewClaim(purpose, auth.PeerOf(o.ctx), o.caller.User, o.blockTokens.Lifetime)
 	for _, located := range o.reply.Blocks {
 		claim.Block, claim.Stamp = located.Block.Id, max(located.Block.Stamp, o.reply.Stamp)
+		if claim.Length = nil; purpose == tokenpb.Claim_READ_BLOCK && !located.Open {
+			claim.Length = &located.Block.Length
+		}
 		located.Block.Token = token.Sign(o.blockTokens.Keys(), claim)
 	}
 }

@@ -40,6 +40,26 @@ func (r *Replica) Close() {
 	r.Sums.Close()
 }
 
+// Shorten hides all but the first length bytes. The chunk that it cuts is verified before it gets a new checksum.
+func (r *Replica) Shorten(length int64) error {
+	if length >= r.Length {
+		return nil
+	}
+	if start, end := chunkSpan(length, length, r.Length); start < length {
+		chunk := make([]byte, end-start)
+		sums, err := r.readSums(make([]byte, crc32.Size), start, len(chunk))
+		if err = cmp.Or(err, readAt(r.Data, chunk, r.DataOffset+start)); err != nil {
+			return err
+		}
+		if _, err := Verify(sums, chunk, start); err != nil {
+			return err
+		}
+		r.TailSum = ExtendSum(0, chunk[:length-start])
+	}
+	r.Length = length
+	return nil
+}
+
 // span returns the whole chunks around a requested range.
 func (r *Replica) span(offset, length uint64) (start, end int64, err error) {
 	if offset > uint64(r.Length) || length > uint64(r.Length)-offset {

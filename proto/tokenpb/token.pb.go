@@ -89,7 +89,8 @@ type Claim struct {
 	Serials       []string               `protobuf:"bytes,22,rep,name=serials" json:"serials,omitempty"`                    // of the credential that has asked for it
 	IssuedNs      int64                  `protobuf:"varint,23,opt,name=issued_ns,json=issuedNs" json:"issued_ns,omitempty"` // likewise
 	Block         uint64                 `protobuf:"varint,24,opt,name=block" json:"block,omitempty"`
-	Stamp         uint64                 `protobuf:"varint,25,opt,name=stamp" json:"stamp,omitempty"` // the latest that a writer may give the block
+	Stamp         uint64                 `protobuf:"varint,25,opt,name=stamp" json:"stamp,omitempty"`   // the latest that a writer may give the block
+	Length        *int64                 `protobuf:"varint,26,opt,name=length" json:"length,omitempty"` // of a closed block, whose replicas may be longer
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -176,6 +177,13 @@ func (x *Claim) GetBlock() uint64 {
 func (x *Claim) GetStamp() uint64 {
 	if x != nil {
 		return x.Stamp
+	}
+	return 0
+}
+
+func (x *Claim) GetLength() int64 {
+	if x != nil && x.Length != nil {
+		return *x.Length
 	}
 	return 0
 }
@@ -394,7 +402,7 @@ var File_tokenpb_token_proto protoreflect.FileDescriptor
 const file_tokenpb_token_proto_rawDesc = "" +
 	"\n" +
 	"\x13tokenpb/token.proto\x12\n" +
-	"gdfs.token\"\xbe\x02\n" +
+	"gdfs.token\"\xdd\x02\n" +
 	"\x05Claim\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x1d\n" +
 	"\n" +
@@ -404,7 +412,8 @@ const file_tokenpb_token_proto_rawDesc = "" +
 	"\aserials\x18\x16 \x03(\tR\aserials\x12\x1b\n" +
 	"\tissued_ns\x18\x17 \x01(\x03R\bissuedNs\x12\x14\n" +
 	"\x05block\x18\x18 \x01(\x04R\x05block\x12\x14\n" +
-	"\x05stamp\x18\x19 \x01(\x04R\x05stamp\"X\n" +
+	"\x05stamp\x18\x19 \x01(\x04R\x05stamp\x12\x1d\n" +
+	"\x06length\x18\x1a \x01(\x03B\x05\xaa\x01\x02\b\x01R\x06length\"X\n" +
 	"\aPurpose\x12\b\n" +
 	"\x04NONE\x10\x00\x12\x0e\n" +
 	"\n" +

@@ -46,6 +46,8 @@ type Config struct {
 	Patient bool
 	// Waiting, if set, is told why when a call, a read or a write has found no daemon to serve it for some seconds.
 	Waiting func(reason string)
+	// Credential is for the clients inside gdfs's daemons. Others name a file, in the setting gdfs.credential.
+	Credential *auth.Credential
 }
 
 // identity is a Config, completed from the settings.
@@ -57,7 +59,7 @@ type identity struct {
 
 func (c Config) resolve() (id identity, err error) {
 	if id.settings, err = conf.LoadWith(c.Settings); err == nil {
-		id.credential, err = auth.Load(id.settings)
+		id.credential, err = c.Credential.OrLoad(id.settings)
 	}
 	id.user = cmp.Or(c.User, id.credential.User())
 	return id, err

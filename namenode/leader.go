@@ -63,7 +63,7 @@ func (n *namenode) lead(term *replicated.Term) error {
 		term.Go(duty)
 	}
 	term.Go(func() error {
-		return trash.Tend(term.Context(), n.Settings, trash.Clock{Started: n.started, Wall: time.Now}, n.Log)
+		return trash.Tend(term.Context(), n.Settings, n.Credential, trash.Clock{Started: n.started, Wall: time.Now}, n.Log)
 	})
 	return nil
 }

@@ -79,10 +79,10 @@ func run(ctx context.Context, config daemon.Config, view console.View) error {
 	fspb.RegisterHostsServer(ports.GRPC, hostService{n: n})
 	fspb.RegisterAdminServer(ports.GRPC, adminService{n: n})
 	pages := console.New(console.Config{
-		Settings: n.ownSettings(members), Daemon: "Namenode", Address: config.Advertised.Service, Opening: "/overview", View: view,
+		Settings: n.ownSettings(members), Credential: n.Credential, Daemon: "Namenode", Address: config.Advertised.Service, Opening: "/overview", View: view,
 	}, ports.Web)
 	defer pages.Close()
-	rest := webhdfs.NewServer(n.ownSettings(members), pages)
+	rest := webhdfs.NewServer(n.ownSettings(members), n.Credential, pages)
 	defer rest.Close()
 	ports.WebEntry = rest
 	hadoop := hadooprpc.ServeWithTokens(ports.Mux.Listener(port.Hadoop), config.Log, hadooprpc.Protocols{

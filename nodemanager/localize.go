@@ -48,7 +48,7 @@ func (m *manager) placeAll(ctx context.Context, c *container, dir string) error 
 	if err != nil {
 		return err
 	}
-	fsys, err := client.NewFS(client.Config{Settings: settings, User: c.User, Patient: true})
+	fsys, err := client.NewFS(client.Config{Settings: settings, Credential: m.Credential, User: c.User, Patient: true})
 	if err != nil {
 		return err
 	}

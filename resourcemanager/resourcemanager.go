@@ -57,7 +57,7 @@ func Main(view console.View, plugins ...Plugin) daemon.Main {
 		if members, err = conf.CheckMember(members, config.Advertised.Service); err != nil {
 			return err
 		}
-		apps, err := client.NewApplications(client.Config{Settings: config.Settings, Patient: true})
+		apps, err := client.NewApplications(client.Config{Settings: config.Settings, Credential: config.Credential, Patient: true})
 		if err != nil {
 			return err
 		}
@@ -94,7 +94,8 @@ func Main(view console.View, plugins ...Plugin) daemon.Main {
 		tokenpb.RegisterTokensServer(ports.GRPC, m.delegations())
 		rest.Register(ports.Web, apps, m.group.Role)
 		pages := console.New(console.Config{
-			Settings: config.Settings, Daemon: "Resource manager", Address: config.Advertised.Service, Opening: "/applications", View: view,
+			Settings: config.Settings, Credential: config.Credential,
+			Daemon: "Resource manager", Address: config.Advertised.Service, Opening: "/applications", View: view,
 		}, ports.Web)
 		defer pages.Close()
 		ports.WebEntry = pages

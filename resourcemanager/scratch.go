@@ -63,7 +63,7 @@ func (l *leader) isAbandoned(application string) bool {
 }
 
 func (l *leader) asUser(user string, visit func(*client.FS) error) error {
-	fsys, err := client.NewFS(client.Config{Settings: l.Settings, User: user, Patient: true})
+	fsys, err := client.NewFS(client.Config{Settings: l.Settings, Credential: l.Credential, User: user, Patient: true})
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,11 @@ type Console struct {
 
 // Dial returns a console that prints to out, and tells waiting why it waits. The caller must Close it.
 func Dial(overrides conf.Settings, out io.Writer, waiting func(reason string)) (*Console, error) {
+	return DialWith(nil, overrides, out, waiting)
+}
+
+// DialWith is Dial for a daemon, which has its credential.
+func DialWith(credential *auth.Credential, overrides conf.Settings, out io.Writer, waiting func(reason string)) (*Console, error) {
 	settings, err := conf.LoadWith(overrides)
 	if err != nil {
 		return nil, err
@@ -33,8 +38,7 @@ func Dial(overrides conf.Settings, out io.Writer, waiting func(reason string)) (
 	if err != nil {
 		return nil, err
 	}
-	credential, err := auth.Load(settings)
-	if err != nil {
+	if credential, err = credential.OrLoad(settings); err != nil {
 		return nil, err
 	}
 	namenodes, err := rpc.NewGroup(rpc.GroupConfig{

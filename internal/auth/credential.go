@@ -45,6 +45,14 @@ func Load(settings conf.Settings) (*Credential, error) {
 	return nil, nil
 }
 
+// OrLoad is Load, unless c is not nil. The clients inside a daemon share its credential, which knows who has been revoked.
+func (c *Credential) OrLoad(settings conf.Settings) (*Credential, error) {
+	if c != nil {
+		return c, nil
+	}
+	return Load(settings)
+}
+
 // LoadOwn is Load for the settings that this process starts from.
 func LoadOwn() (*Credential, error) {
 	settings, err := conf.Load()

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gdfs/gdfs/client"
 	"github.com/gdfs/gdfs/internal/admin"
+	"github.com/gdfs/gdfs/internal/auth"
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/console/ui"
 	"github.com/gdfs/gdfs/internal/fault"
@@ -29,9 +30,10 @@ var pages embed.FS
 // Config says which cluster a console shows, and where.
 type Config struct {
 	Settings        conf.Settings
-	Daemon, Address string // that serves it, as in "Namenode" and its service address
-	Opening         string // the page that / leads to
-	View            View   // may be nil
+	Credential      *auth.Credential // its daemon's
+	Daemon, Address string           // that serves it, as in "Namenode" and its service address
+	Opening         string           // the page that / leads to
+	View            View             // may be nil
 }
 
 // Console is the entry of a web port.
@@ -53,11 +55,11 @@ func New(config Config, mux *http.ServeMux) *Console {
 	c := &Console{Config: config, mux: mux, unpacking: make(chan struct{}, maxUnpacking)}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.fileSystems = web.NewClients(func(user string) (*client.FS, error) {
-		return client.NewFS(client.Config{Settings: config.Settings, User: user})
+		return client.NewFS(client.Config{Settings: config.Settings, Credential: config.Credential, User: user})
 	})
 	// A resource manager runs without a file system, so this fails only the pages that need one.
-	if c.namenodes, c.noStorage = ha.New(config.Settings); c.noStorage == nil {
-		if c.operator, c.noStorage = admin.Dial(config.Settings, nil, nil); c.noStorage != nil {
+	if c.namenodes, c.noStorage = ha.NewWith(config.Credential, config.Settings); c.noStorage == nil {
+		if c.operator, c.noStorage = admin.DialWith(config.Credential, config.Settings, nil, nil); c.noStorage != nil {
 			c.namenodes.Close()
 		}
 	}

@@ -89,7 +89,7 @@ func (c Config) hasScheduler() (bool, error) {
 }
 
 func (r *request) clientConfig() client.Config {
-	return client.Config{Settings: r.console.Settings, User: r.user}
+	return client.Config{Settings: r.console.Settings, Credential: r.console.Credential, User: r.user}
 }
 
 // amount is memory and cores, as the pages show them.

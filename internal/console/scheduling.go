@@ -47,7 +47,7 @@ func (r *request) managers() ([]ha.Member, error) {
 	if has, err := r.console.hasScheduler(); !has {
 		return nil, err
 	}
-	group, err := ha.OfManagers(r.console.Settings)
+	group, err := ha.OfManagersWith(r.console.Credential, r.console.Settings)
 	if err != nil {
 		return nil, err
 	}

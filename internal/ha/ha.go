@@ -29,12 +29,15 @@ type Client struct {
 }
 
 // New returns a client of the file system that the overrides, over the home's settings, lead to.
-func New(overrides conf.Settings) (*Client, error) {
+func New(overrides conf.Settings) (*Client, error) { return NewWith(nil, overrides) }
+
+// NewWith is New for a daemon, which has its credential.
+func NewWith(credential *auth.Credential, overrides conf.Settings) (*Client, error) {
 	settings, err := conf.LoadWith(overrides)
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{Daemon: "namenode", home: conf.MeantHome(settings)}
+	c := &Client{credential: credential, Daemon: "namenode", home: conf.MeantHome(settings)}
 	if c.listed, err = conf.NamenodeMembers(settings); err != nil {
 		return nil, err
 	}
@@ -43,12 +46,15 @@ func New(overrides conf.Settings) (*Client, error) {
 }
 
 // OfManagers is New for the resource managers.
-func OfManagers(overrides conf.Settings) (*Client, error) {
+func OfManagers(overrides conf.Settings) (*Client, error) { return OfManagersWith(nil, overrides) }
+
+// OfManagersWith is NewWith for the resource managers.
+func OfManagersWith(credential *auth.Credential, overrides conf.Settings) (*Client, error) {
 	settings, err := conf.LoadWith(overrides)
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{Daemon: "resource manager"}
+	c := &Client{credential: credential, Daemon: "resource manager"}
 	if c.listed, err = conf.ManagerMembers(settings); err != nil {
 		return nil, err
 	}
@@ -56,7 +62,7 @@ func OfManagers(overrides conf.Settings) (*Client, error) {
 }
 
 func (c *Client) connect(settings conf.Settings, addresses []string, remedy string) (err error) {
-	if c.credential, err = auth.Load(settings); err == nil {
+	if c.credential, err = c.credential.OrLoad(settings); err == nil {
 		c.group, err = rpc.NewGroup(rpc.GroupConfig{
 			Daemon: c.Daemon, Remedy: remedy, Addresses: addresses, Credential: c.credential, Timeout: conf.CallTimeout.Get(settings),
 		})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gdfs/gdfs/client"
+	"github.com/gdfs/gdfs/internal/auth"
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/wake"
 )
@@ -28,13 +29,13 @@ func (c Clock) read() (earlier, later time.Time) {
 }
 
 // Tend checkpoints and expires every user's trash on schedule, until ctx ends. It returns at once if there is no trash.
-func Tend(ctx context.Context, settings conf.Settings, clock Clock, log *slog.Logger) error {
+func Tend(ctx context.Context, settings conf.Settings, credential *auth.Credential, clock Clock, log *slog.Logger) error {
 	retention := Retention(settings)
 	if retention == 0 {
 		return nil
 	}
 	period := min(retention, cmp.Or(time.Duration(conf.TrashCheckpointMinutes.Get(settings))*time.Minute, retention))
-	fsys, err := client.NewFS(client.Config{Settings: settings, User: conf.Account(), Patient: true})
+	fsys, err := client.NewFS(client.Config{Settings: settings, Credential: credential, User: conf.Account(), Patient: true})
 	if err != nil {
 		return err
 	}

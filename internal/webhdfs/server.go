@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gdfs/gdfs/client"
+	"github.com/gdfs/gdfs/internal/auth"
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/web"
@@ -76,12 +77,12 @@ type Server struct {
 
 // NewServer serves the file system that settings name, and passes requests for other paths on.
 // It must not stand behind an http.ServeMux: that redirects //a%20b to /a%2520b, which is another file.
-func NewServer(settings conf.Settings, others http.Handler) *Server {
+func NewServer(settings conf.Settings, credential *auth.Credential, others http.Handler) *Server {
 	ctx, cancel := context.WithCancel(context.Background())
 	// WebHDFS takes permissions as given: its clients have applied their own umask.
 	unmasked := settings.With(conf.Settings{conf.Umask.Name: "000"})
 	clients := web.NewClients(func(user string) (*client.FS, error) {
-		return client.NewFS(client.Config{Settings: unmasked, User: user, Patient: true})
+		return client.NewFS(client.Config{Settings: unmasked, Credential: credential, User: user, Patient: true})
 	})
 	return &Server{settings: settings, others: others, clients: clients, ctx: ctx, cancel: cancel}
 }

@@ -31,7 +31,7 @@ type scheduled struct {
 }
 
 func startScheduled(t *testing.T) *scheduled {
-	c := &scheduled{Cluster: minicluster.Start(t, minicluster.Size{ResourceManagers: 1, NodeManagers: 1, Secured: true}, nil), t: t}
+	c := &scheduled{Cluster: minicluster.Start(t, minicluster.Size{Namenodes: 1, ResourceManagers: 1, NodeManagers: 1, Secured: true}, nil), t: t}
 	c.node, c.alice, c.bob = c.applications(c.ClientConfig(nil)), c.applications(c.As("alice")), c.applications(c.As("bob"))
 	return c
 }

@@ -100,7 +100,7 @@ func runDatanode(ctx context.Context, args []string) error {
 }
 
 func runResourceManager(ctx context.Context, args []string) error {
-	historyServer := func(c daemon.Config) (resourcemanager.Service, error) { return history.NewService(c.Settings, c.Log) }
+	historyServer := func(c daemon.Config) (resourcemanager.Service, error) { return history.NewService(c) }
 	main := resourcemanager.Main(jobpage.View, historyServer)
 	var join string
 	instance, overrides, err := parseDaemon(args, launch.ResourceManager, " [--join HOST:PORT]", func(flags *flag.FlagSet) {

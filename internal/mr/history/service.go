@@ -2,13 +2,13 @@ package history
 
 import (
 	"context"
-	"log/slog"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/gdfs/gdfs/client"
 	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/daemon"
 	"github.com/gdfs/gdfs/internal/mr"
 	"github.com/gdfs/gdfs/internal/wake"
 	"github.com/gdfs/gdfs/internal/yarn"
@@ -19,23 +19,22 @@ const maxRecent = 8
 
 // Service is the job history server. It is a mere client of the cluster, so every resource manager can run one, leader or not.
 type Service struct {
-	settings     conf.Settings
+	daemon       daemon.Config
 	applications *client.Applications
-	log          *slog.Logger
 
 	mu     sync.Mutex
 	recent []*Job
 }
 
 // NewService returns a service that must be Run.
-func NewService(settings conf.Settings, log *slog.Logger) (*Service, error) {
-	applications, err := client.NewApplications(client.Config{Settings: settings, Patient: true})
-	return &Service{settings: settings, applications: applications, log: log}, err
+func NewService(config daemon.Config) (*Service, error) {
+	applications, err := client.NewApplications(client.Config{Settings: config.Settings, Credential: config.Credential, Patient: true})
+	return &Service{daemon: config, applications: applications}, err
 }
 
 // reader reads as the superuser. The file system may have been started or moved since this was, so it is looked up each time.
 func (s *Service) reader() Reader {
-	return Reader{s.applications, client.Config{Settings: s.settings, User: conf.Account()}}
+	return Reader{s.applications, client.Config{Settings: s.daemon.Settings, Credential: s.daemon.Credential, User: conf.Account()}}
 }
 
 // Type is that of the applications which the service speaks for.
@@ -44,11 +43,11 @@ func (*Service) Type() string { return mr.ApplicationType }
 // Run removes old history until ctx ends, and then closes the service.
 func (s *Service) Run(ctx context.Context) error {
 	defer s.applications.Close()
-	retention := conf.HistoryRetention.Get(s.settings)
+	retention := conf.HistoryRetention.Get(s.daemon.Settings)
 	// The first round is soon, or a resource manager that is restarted often would never have one.
 	for pause := time.Minute; wake.Sleep(ctx, min(pause, retention)); pause = time.Hour {
 		if err := s.reader().tidy(ctx, time.Now().Add(-retention)); err != nil && ctx.Err() == nil {
-			s.log.Warn("cannot remove the history of old jobs", "error", err)
+			s.daemon.Log.Warn("cannot remove the history of old jobs", "error", err)
 		}
 	}
 	return nil
@@ -56,7 +55,7 @@ func (s *Service) Run(ctx context.Context) error {
 
 // recall judges its caller, since it reads as the superuser and keeps what it has read.
 func (s *Service) recall(ctx context.Context, id yarn.ApplicationID) (*Job, error) {
-	caller := yarn.CallerOf(ctx, s.settings)
+	caller := yarn.CallerOf(ctx, s.daemon.Settings)
 	s.mu.Lock()
 	recent := s.recent
 	s.mu.Unlock()

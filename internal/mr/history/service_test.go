@@ -13,6 +13,7 @@ import (
 	"github.com/gdfs/gdfs/client"
 	"github.com/gdfs/gdfs/internal/auth"
 	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/daemon"
 	"github.com/gdfs/gdfs/internal/hadooprpc"
 	"github.com/gdfs/gdfs/internal/hadoopyarn"
 	"github.com/gdfs/gdfs/internal/mr"
@@ -45,7 +46,7 @@ type fixture struct {
 
 func start(t *testing.T) fixture {
 	cluster := minicluster.Start(t, minicluster.Size{Namenodes: 1, Datanodes: 1, ResourceManagers: 1, NodeManagers: 1}, nil)
-	service, err := NewService(cluster.Settings, slog.Default())
+	service, err := NewService(daemon.Config{Settings: cluster.Settings, Log: slog.Default()})
 	f := fixture{t, service, cluster, cluster.FS(cluster.ClientConfig(nil))}
 	f.must(err)
 	t.Cleanup(func() { service.applications.Close() })

@@ -15,7 +15,7 @@ import (
 const maxNameLength = 255
 
 // identify judges who is calling. As in Hadoop, a user's groups are those of that account on the namenode's host,
-// and the account that runs the namenode is the superuser.
+// and the account that runs the namenode is the superuser. The scheduler's daemons ask here too.
 func (n *namenode) identify(peer auth.Peer, name, client string) (*fspb.Caller, error) {
 	if name == "" || client == "" || len(name) > maxNameLength || len(client) > maxNameLength {
 		return nil, fault.Invalid.Errorf("a call must name its user and its client, in at most %d bytes each", maxNameLength)

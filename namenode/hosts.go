@@ -19,7 +19,7 @@ import (
 	"github.com/gdfs/gdfs/proto/fspb"
 )
 
-// hostService tells other hosts the cluster's settings, and whose credentials have been revoked.
+// hostService tells other hosts the cluster's settings, who its superusers are, and whose credentials have been revoked.
 type hostService struct {
 	fspb.UnimplementedHostsServer
 	n *namenode
@@ -36,6 +36,11 @@ func (s hostService) Settings(context.Context, *fspb.SettingsRequest) (*fspb.Set
 		settings = settings.With(stored)
 	}
 	return &fspb.SettingsReply{Settings: settings.ForOtherHosts()}, nil
+}
+
+func (s hostService) IsSuperuser(ctx context.Context, r *fspb.SuperuserRequest) (*fspb.SuperuserReply, error) {
+	caller, err := s.n.identify(auth.PeerOf(ctx), r.User, "daemon")
+	return &fspb.SuperuserReply{Superuser: caller.GetSuperuser()}, err
 }
 
 func (s hostService) WatchRevocations(_ *fspb.WatchRevocationsRequest, stream fspb.Hosts_WatchRevocationsServer) error {

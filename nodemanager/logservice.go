@@ -51,7 +51,7 @@ func (s logService) List(request *yarnpb.ListLogsRequest, stream yarnpb.Logs_Lis
 	if _, err := yarn.ParseApplication(request.Application); err != nil {
 		return err
 	}
-	caller := yarn.CallerOf(stream.Context(), s.m.Settings)
+	caller := yarn.CallerOf(stream.Context(), s.m)
 	for _, d := range containersIn(filepath.Join(s.m.logDir, request.Application)) {
 		if err := d.admit(caller); err != nil {
 			return err
@@ -73,7 +73,7 @@ func (s logService) Read(request *yarnpb.ReadLogRequest, stream yarnpb.Logs_Read
 	if request.Offset < 0 || request.Length < 0 {
 		return fault.Invalid.Errorf("an offset or a length cannot be negative")
 	}
-	if err := d.admit(yarn.CallerOf(stream.Context(), s.m.Settings)); err != nil && exists(string(d)) {
+	if err := d.admit(yarn.CallerOf(stream.Context(), s.m)); err != nil && exists(string(d)) {
 		return err
 	} else if err != nil {
 		return fault.NotExist.Errorf("this node has no logs of %s", d.container())
@@ -124,7 +124,7 @@ type follower struct {
 
 func (s logService) Follow(request *yarnpb.FollowRequest, stream yarnpb.Logs_FollowServer) error {
 	f := &follower{
-		m: s.m, caller: yarn.CallerOf(stream.Context(), s.m.Settings), send: stream.Send,
+		m: s.m, caller: yarn.CallerOf(stream.Context(), s.m), send: stream.Send,
 		tail: request.Tail, offsets: map[[2]string]int64{}, done: map[string]bool{},
 	}
 	_, err := yarn.ParseApplication(request.Application)

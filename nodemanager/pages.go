@@ -83,7 +83,7 @@ func (m *manager) showLogs(w http.ResponseWriter, r *http.Request) {
 		m.writePage(w, pageData{Container: r.PathValue("container"), Gone: true}, ui.LogURL(r.PathValue("container")))
 		return
 	}
-	if err := d.admit(yarn.CallerOf(r.Context(), m.Settings)); err != nil {
+	if err := d.admit(yarn.CallerOf(r.Context(), m)); err != nil {
 		http.Error(w, err.Error(), http.StatusForbidden)
 		return
 	}

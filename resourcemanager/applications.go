@@ -52,14 +52,14 @@ func (s applicationService) Watch(ctx context.Context, r *yarnpb.WatchRequest) (
 		if err != nil {
 			return nil, err
 		}
-		return shownTo(yarn.CallerOf(ctx, l.Settings), report), nil
+		return shownTo(yarn.CallerOf(ctx, l), report), nil
 	})
 }
 
 func (s applicationService) Kill(ctx context.Context, r *yarnpb.KillRequest) (*yarnpb.Report, error) {
 	return asLeader(ctx, s.m, func(ctx context.Context, l *leader) (*yarnpb.Report, error) {
 		user, err := l.userOf(r.Application)
-		if err = cmp.Or(err, yarn.CallerOf(ctx, l.Settings).RequireOwner(r.Application, user)); err != nil {
+		if err = cmp.Or(err, yarn.CallerOf(ctx, l).RequireOwner(r.Application, user)); err != nil {
 			return nil, err
 		}
 		return l.conclude(ctx, r.Application, 0, &verdict{state: yarnpb.State_KILLED, status: &yarnpb.Status{Diagnostics: r.Reason}})

@@ -17,7 +17,7 @@ import (
 const never = 0
 
 func (s clusterService) Exclude(ctx context.Context, r *yarnpb.ExcludeRequest) (*yarnpb.NodesReply, error) {
-	if err := yarn.CallerOf(ctx, s.m.Settings).RequireAdministrator(); err != nil {
+	if err := yarn.CallerOf(ctx, s.m).RequireAdministrator(); err != nil {
 		return nil, err
 	}
 	return asLeader(ctx, s.m, func(_ context.Context, l *leader) (*yarnpb.NodesReply, error) {

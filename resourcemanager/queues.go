@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gdfs/gdfs/internal/capacity"
+	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/yarn"
 	"github.com/gdfs/gdfs/proto/yarnpb"
@@ -20,12 +21,36 @@ type queueService struct {
 	m *manager
 }
 
-func (s queueService) Describe(ctx context.Context, _ *yarnpb.QueuesRequest) (*yarnpb.QueuesReply, error) {
-	return asLeader(ctx, s.m, func(_ context.Context, l *leader) (*yarnpb.QueuesReply, error) { return l.describeQueues(), nil })
+func (s queueService) Describe(ctx context.Context, r *yarnpb.QueuesRequest) (*yarnpb.QueuesReply, error) {
+	return asLeader(ctx, s.m, func(ctx context.Context, l *leader) (*yarnpb.QueuesReply, error) {
+		reply := l.describeQueues()
+		if r.User == "" {
+			return reply, nil
+		}
+		caller := yarn.CallerOf(ctx, l)
+		if err := caller.MayActAs(r.User); err != nil {
+			return nil, err
+		}
+		reply.Open, reply.Administers = l.queuesOpenTo(r.User), caller.RequireAdministrator() == nil
+		return reply, nil
+	})
+}
+
+// queuesOpenTo takes the lock.
+func (l *leader) queuesOpenTo(user string) (paths []string) {
+	who := capacity.Submitter{User: user, Groups: conf.GroupsOf(user)}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for q := range l.scheduler.Plan().Root.All() {
+		if q.Admits(who) {
+			paths = append(paths, q.Path)
+		}
+	}
+	return paths
 }
 
 func (s queueService) Refresh(ctx context.Context, _ *yarnpb.QueuesRequest) (*yarnpb.QueuesReply, error) {
-	if err := yarn.CallerOf(ctx, s.m.Settings).RequireAdministrator(); err != nil {
+	if err := yarn.CallerOf(ctx, s.m).RequireAdministrator(); err != nil {
 		return nil, err
 	}
 	return asLeader(ctx, s.m, func(_ context.Context, l *leader) (*yarnpb.QueuesReply, error) {

@@ -33,7 +33,7 @@ func (s clusterService) Nodes(ctx context.Context, _ *yarnpb.NodesRequest) (*yar
 
 func (s applicationService) List(ctx context.Context, r *yarnpb.ListRequest) (*yarnpb.ListReply, error) {
 	return asLeader(ctx, s.m, func(ctx context.Context, l *leader) (*yarnpb.ListReply, error) {
-		reports, err := l.list(yarn.CallerOf(ctx, l.Settings), r)
+		reports, err := l.list(yarn.CallerOf(ctx, l), r)
 		for page := range rpc.Batches(reports) {
 			return &yarnpb.ListReply{Reports: page, More: len(page) < len(reports)}, nil
 		}
@@ -64,6 +64,9 @@ func (l *leader) list(caller yarn.Caller, r *yarnpb.ListRequest) (reports []*yar
 		if after, err = yarn.ParseApplication(r.After); err != nil {
 			return nil, err
 		}
+	}
+	if r.User == "" || r.User != caller.Name {
+		_ = caller.RequireAdministrator() // so that it is known before the lock is taken
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

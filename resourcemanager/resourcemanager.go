@@ -78,7 +78,7 @@ func Main(view console.View, plugins ...Plugin) daemon.Main {
 			Machine: apply, Lead: m.lead, Raft: ports.Mux.Listener(port.Raft), Server: ports.GRPC, Credential: config.Credential, Log: config.Log,
 			Published: conf.Settings{conf.ManagerWebAddress.Name: config.Advertised.Web},
 			Admit: func(ctx context.Context, _ *raftpb.OperatorRequest) error {
-				return yarn.CallerOf(ctx, config.Settings).RequireAdministrator()
+				return yarn.CallerOf(ctx, config).RequireAdministrator()
 			},
 			Audit: m.audit,
 		})

@@ -31,12 +31,12 @@ func parseACL(text string, open bool) acl {
 	return acl{text == "" && open || strings.TrimSpace(text) == "*", names(users), names(groups)}
 }
 
-// admits reports whether the list of a queue, or of one above it, has the submitter.
-func (q *Queue) admits(who Submitter) bool {
+// Admits reports whether the list of a queue, or of one above it, has the submitter.
+func (q *Queue) Admits(who Submitter) bool {
 	a := q.submitters
 	return a.everybody || slices.Contains(a.users, who.User) ||
 		slices.ContainsFunc(who.Groups, func(group string) bool { return slices.Contains(a.groups, group) }) ||
-		q.Parent != nil && q.Parent.admits(who)
+		q.Parent != nil && q.Parent.Admits(who)
 }
 
 // mapping is "u:user:queue" or "g:group:queue".
@@ -117,7 +117,7 @@ func (p *Plan) Place(name string, who Submitter) (*Queue, error) {
 			stopped = stopped.Parent
 		}
 		return nil, fault.Invalid.Errorf("the queue %s is stopped (%s); %s", q.Path, stopped.Key(StateKey), p.choices(who))
-	case !q.admits(who):
+	case !q.Admits(who):
 		return nil, fault.Permission.Errorf("%s may not submit to the queue %s (%s); %s", who.User, q.Path, q.Key(submittersKey), p.choices(who))
 	}
 	return q, nil
@@ -138,7 +138,7 @@ func (p *Plan) mapped(who Submitter) string {
 func (p *Plan) choices(who Submitter) string {
 	var open []string
 	for q := range p.Root.All() {
-		if q.IsLeaf() && !q.Stopped && q.admits(who) {
+		if q.IsLeaf() && !q.Stopped && q.Admits(who) {
 			open = append(open, q.Path)
 		}
 	}

@@ -2,40 +2,62 @@ package yarn
 
 import (
 	"context"
-	"slices"
+	"fmt"
+	"sync"
 
 	"github.com/gdfs/gdfs/internal/auth"
-	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/fault"
 )
 
 // Caller is whoever has made a call to a resource manager or a node manager. Its refusals are of kind Permission.
 type Caller struct {
 	auth.Peer
-	administers bool
+	administers func() (bool, error)
 }
 
-// CallerOf may read the host's groups, so call it without a lock. A trusted peer that has given no name could give the superuser's.
-func CallerOf(ctx context.Context, settings conf.Settings) Caller {
+// Superusers knows whether a user is the file system's superuser.
+type Superusers interface {
+	IsSuperuser(ctx context.Context, user string) (bool, error)
+}
+
+// CallerOf asks superusers once, when that first matters, which should not be under a lock.
+// A trusted peer that has given no name could give the superuser's.
+func CallerOf(ctx context.Context, superusers Superusers) Caller {
 	p := auth.PeerOf(ctx)
-	return Caller{p, p.Role > auth.User ||
-		p.Role == auth.User && (p.Name == conf.Account() || slices.Contains(conf.GroupsOf(p.Name), conf.Supergroup.Get(settings)))}
+	return Caller{p, sync.OnceValues(func() (bool, error) {
+		if p.Role != auth.User || p.Name == "" {
+			return p.Role > auth.User, nil
+		}
+		return superusers.IsSuperuser(ctx, p.Name)
+	})}
 }
 
 // RequireAdministrator admits a node's credential and the superuser.
 func (c Caller) RequireAdministrator() error {
-	if err := c.Require(auth.User); err != nil || c.administers {
-		return err
-	}
-	return fault.Permission.Errorf("only an administrator may do that, and %q is none", c.Name)
+	return c.administersOrElse(func() string { return fmt.Sprintf("only an administrator may do that, and %q is none", c.Name) })
 }
 
 // RequireOwner admits administrators, and the user to whom an application or a container belongs.
 func (c Caller) RequireOwner(what, user string) error {
-	if err := c.Require(auth.User); err != nil || c.administers || user != "" && user == c.Name {
+	if c.Role == auth.User && user != "" && user == c.Name {
+		return nil
+	}
+	return c.administersOrElse(func() string {
+		return fmt.Sprintf("%s belongs to %q, and %q is neither that user nor an administrator", what, user, c.Name)
+	})
+}
+
+func (c Caller) administersOrElse(refusal func() string) error {
+	if err := c.Require(auth.User); err != nil {
 		return err
 	}
-	return fault.Permission.Errorf("%s belongs to %q, and %q is neither that user nor an administrator", what, user, c.Name)
+	switch administers, err := c.administers(); {
+	case err != nil:
+		return fault.Permission.Errorf("%s, as far as is known without a namenode; a node's credential needs none: %v", refusal(), err)
+	case !administers:
+		return fault.Permission.Errorf("%s", refusal())
+	}
+	return nil
 }
 
 // RequireContainer admits an application's own containers, and nodes, which could make themselves such a credential.

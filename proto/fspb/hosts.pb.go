@@ -101,6 +101,94 @@ func (x *SettingsReply) GetSettings() map[string]string {
 	return nil
 }
 
+type SuperuserRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	User          string                 `protobuf:"bytes,1,opt,name=user" json:"user,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SuperuserRequest) Reset() {
+	*x = SuperuserRequest{}
+	mi := &file_fspb_hosts_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SuperuserRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SuperuserRequest) ProtoMessage() {}
+
+func (x *SuperuserRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fspb_hosts_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SuperuserRequest.ProtoReflect.Descriptor instead.
+func (*SuperuserRequest) Descriptor() ([]byte, []int) {
+	return file_fspb_hosts_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *SuperuserRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+type SuperuserReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Superuser     bool                   `protobuf:"varint,1,opt,name=superuser" json:"superuser,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SuperuserReply) Reset() {
+	*x = SuperuserReply{}
+	mi := &file_fspb_hosts_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SuperuserReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SuperuserReply) ProtoMessage() {}
+
+func (x *SuperuserReply) ProtoReflect() protoreflect.Message {
+	mi := &file_fspb_hosts_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SuperuserReply.ProtoReflect.Descriptor instead.
+func (*SuperuserReply) Descriptor() ([]byte, []int) {
+	return file_fspb_hosts_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *SuperuserReply) GetSuperuser() bool {
+	if x != nil {
+		return x.Superuser
+	}
+	return false
+}
+
 type RevokeRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	User          string                 `protobuf:"bytes,1,opt,name=user" json:"user,omitempty"`
@@ -112,7 +200,7 @@ type RevokeRequest struct {
 
 func (x *RevokeRequest) Reset() {
 	*x = RevokeRequest{}
-	mi := &file_fspb_hosts_proto_msgTypes[2]
+	mi := &file_fspb_hosts_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -124,7 +212,7 @@ func (x *RevokeRequest) String() string {
 func (*RevokeRequest) ProtoMessage() {}
 
 func (x *RevokeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_hosts_proto_msgTypes[2]
+	mi := &file_fspb_hosts_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -137,7 +225,7 @@ func (x *RevokeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeRequest.ProtoReflect.Descriptor instead.
 func (*RevokeRequest) Descriptor() ([]byte, []int) {
-	return file_fspb_hosts_proto_rawDescGZIP(), []int{2}
+	return file_fspb_hosts_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *RevokeRequest) GetUser() string {
@@ -169,7 +257,7 @@ type WatchRevocationsRequest struct {
 
 func (x *WatchRevocationsRequest) Reset() {
 	*x = WatchRevocationsRequest{}
-	mi := &file_fspb_hosts_proto_msgTypes[3]
+	mi := &file_fspb_hosts_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -181,7 +269,7 @@ func (x *WatchRevocationsRequest) String() string {
 func (*WatchRevocationsRequest) ProtoMessage() {}
 
 func (x *WatchRevocationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_hosts_proto_msgTypes[3]
+	mi := &file_fspb_hosts_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -194,7 +282,7 @@ func (x *WatchRevocationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRevocationsRequest.ProtoReflect.Descriptor instead.
 func (*WatchRevocationsRequest) Descriptor() ([]byte, []int) {
-	return file_fspb_hosts_proto_rawDescGZIP(), []int{3}
+	return file_fspb_hosts_proto_rawDescGZIP(), []int{5}
 }
 
 type Revocations struct {
@@ -206,7 +294,7 @@ type Revocations struct {
 
 func (x *Revocations) Reset() {
 	*x = Revocations{}
-	mi := &file_fspb_hosts_proto_msgTypes[4]
+	mi := &file_fspb_hosts_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -218,7 +306,7 @@ func (x *Revocations) String() string {
 func (*Revocations) ProtoMessage() {}
 
 func (x *Revocations) ProtoReflect() protoreflect.Message {
-	mi := &file_fspb_hosts_proto_msgTypes[4]
+	mi := &file_fspb_hosts_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -231,7 +319,7 @@ func (x *Revocations) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revocations.ProtoReflect.Descriptor instead.
 func (*Revocations) Descriptor() ([]byte, []int) {
-	return file_fspb_hosts_proto_rawDescGZIP(), []int{4}
+	return file_fspb_hosts_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Revocations) GetRevoked() []*Revocation {
@@ -251,7 +339,11 @@ const file_fspb_hosts_proto_rawDesc = "" +
 	"\bsettings\x18\x01 \x03(\v2$.gdfs.fs.SettingsReply.SettingsEntryR\bsettings\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"s\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"&\n" +
+	"\x10SuperuserRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\".\n" +
+	"\x0eSuperuserReply\x12\x1c\n" +
+	"\tsuperuser\x18\x01 \x01(\bR\tsuperuser\"s\n" +
 	"\rRevokeRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x19\n" +
 	"\x04home\x18\x02 \x01(\tB\x05\xaa\x01\x02\b\x01R\x04home\x123\n" +
@@ -260,9 +352,10 @@ const file_fspb_hosts_proto_rawDesc = "" +
 	"revocation\"\x19\n" +
 	"\x17WatchRevocationsRequest\"<\n" +
 	"\vRevocations\x12-\n" +
-	"\arevoked\x18\x01 \x03(\v2\x13.gdfs.fs.RevocationR\arevoked2\xcb\x01\n" +
+	"\arevoked\x18\x01 \x03(\v2\x13.gdfs.fs.RevocationR\arevoked2\x8e\x02\n" +
 	"\x05Hosts\x12<\n" +
-	"\bSettings\x12\x18.gdfs.fs.SettingsRequest\x1a\x16.gdfs.fs.SettingsReply\x126\n" +
+	"\bSettings\x12\x18.gdfs.fs.SettingsRequest\x1a\x16.gdfs.fs.SettingsReply\x12A\n" +
+	"\vIsSuperuser\x12\x19.gdfs.fs.SuperuserRequest\x1a\x17.gdfs.fs.SuperuserReply\x126\n" +
 	"\x06Revoke\x12\x16.gdfs.fs.RevokeRequest\x1a\x14.gdfs.fs.Revocations\x12L\n" +
 	"\x10WatchRevocations\x12 .gdfs.fs.WatchRevocationsRequest\x1a\x14.gdfs.fs.Revocations0\x01B1Z(github.com/gdfs/gdfs/proto/fspb\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
@@ -278,28 +371,32 @@ func file_fspb_hosts_proto_rawDescGZIP() []byte {
 	return file_fspb_hosts_proto_rawDescData
 }
 
-var file_fspb_hosts_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_fspb_hosts_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_fspb_hosts_proto_goTypes = []any{
 	(*SettingsRequest)(nil),         // 0: gdfs.fs.SettingsRequest
 	(*SettingsReply)(nil),           // 1: gdfs.fs.SettingsReply
-	(*RevokeRequest)(nil),           // 2: gdfs.fs.RevokeRequest
-	(*WatchRevocationsRequest)(nil), // 3: gdfs.fs.WatchRevocationsRequest
-	(*Revocations)(nil),             // 4: gdfs.fs.Revocations
-	nil,                             // 5: gdfs.fs.SettingsReply.SettingsEntry
-	(*Revocation)(nil),              // 6: gdfs.fs.Revocation
+	(*SuperuserRequest)(nil),        // 2: gdfs.fs.SuperuserRequest
+	(*SuperuserReply)(nil),          // 3: gdfs.fs.SuperuserReply
+	(*RevokeRequest)(nil),           // 4: gdfs.fs.RevokeRequest
+	(*WatchRevocationsRequest)(nil), // 5: gdfs.fs.WatchRevocationsRequest
+	(*Revocations)(nil),             // 6: gdfs.fs.Revocations
+	nil,                             // 7: gdfs.fs.SettingsReply.SettingsEntry
+	(*Revocation)(nil),              // 8: gdfs.fs.Revocation
 }
 var file_fspb_hosts_proto_depIdxs = []int32{
-	5, // 0: gdfs.fs.SettingsReply.settings:type_name -> gdfs.fs.SettingsReply.SettingsEntry
-	6, // 1: gdfs.fs.RevokeRequest.revocation:type_name -> gdfs.fs.Revocation
-	6, // 2: gdfs.fs.Revocations.revoked:type_name -> gdfs.fs.Revocation
+	7, // 0: gdfs.fs.SettingsReply.settings:type_name -> gdfs.fs.SettingsReply.SettingsEntry
+	8, // 1: gdfs.fs.RevokeRequest.revocation:type_name -> gdfs.fs.Revocation
+	8, // 2: gdfs.fs.Revocations.revoked:type_name -> gdfs.fs.Revocation
 	0, // 3: gdfs.fs.Hosts.Settings:input_type -> gdfs.fs.SettingsRequest
-	2, // 4: gdfs.fs.Hosts.Revoke:input_type -> gdfs.fs.RevokeRequest
-	3, // 5: gdfs.fs.Hosts.WatchRevocations:input_type -> gdfs.fs.WatchRevocationsRequest
-	1, // 6: gdfs.fs.Hosts.Settings:output_type -> gdfs.fs.SettingsReply
-	4, // 7: gdfs.fs.Hosts.Revoke:output_type -> gdfs.fs.Revocations
-	4, // 8: gdfs.fs.Hosts.WatchRevocations:output_type -> gdfs.fs.Revocations
-	6, // [6:9] is the sub-list for method output_type
-	3, // [3:6] is the sub-list for method input_type
+	2, // 4: gdfs.fs.Hosts.IsSuperuser:input_type -> gdfs.fs.SuperuserRequest
+	4, // 5: gdfs.fs.Hosts.Revoke:input_type -> gdfs.fs.RevokeRequest
+	5, // 6: gdfs.fs.Hosts.WatchRevocations:input_type -> gdfs.fs.WatchRevocationsRequest
+	1, // 7: gdfs.fs.Hosts.Settings:output_type -> gdfs.fs.SettingsReply
+	3, // 8: gdfs.fs.Hosts.IsSuperuser:output_type -> gdfs.fs.SuperuserReply
+	6, // 9: gdfs.fs.Hosts.Revoke:output_type -> gdfs.fs.Revocations
+	6, // 10: gdfs.fs.Hosts.WatchRevocations:output_type -> gdfs.fs.Revocations
+	7, // [7:11] is the sub-list for method output_type
+	3, // [3:7] is the sub-list for method input_type
 	3, // [3:3] is the sub-list for extension type_name
 	3, // [3:3] is the sub-list for extension extendee
 	0, // [0:3] is the sub-list for field type_name
@@ -317,7 +414,7 @@ func file_fspb_hosts_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fspb_hosts_proto_rawDesc), len(file_fspb_hosts_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

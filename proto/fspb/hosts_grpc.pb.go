@@ -20,6 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	Hosts_Settings_FullMethodName         = "/gdfs.fs.Hosts/Settings"
+	Hosts_IsSuperuser_FullMethodName      = "/gdfs.fs.Hosts/IsSuperuser"
 	Hosts_Revoke_FullMethodName           = "/gdfs.fs.Hosts/Revoke"
 	Hosts_WatchRevocations_FullMethodName = "/gdfs.fs.Hosts/WatchRevocations"
 )
@@ -32,6 +33,8 @@ const (
 type HostsClient interface {
 	// Settings is answered by any namenode, with those of its home's that hold for the whole cluster.
 	Settings(ctx context.Context, in *SettingsRequest, opts ...grpc.CallOption) (*SettingsReply, error)
+	// IsSuperuser is answered by any namenode, for the daemons that go by the same rule.
+	IsSuperuser(ctx context.Context, in *SuperuserRequest, opts ...grpc.CallOption) (*SuperuserReply, error)
 	// Revoke is the superuser's.
 	Revoke(ctx context.Context, in *RevokeRequest, opts ...grpc.CallOption) (*Revocations, error)
 	// WatchRevocations sends the whole list, and again after each change, for as long as this namenode leads.
@@ -50,6 +53,16 @@ func (c *hostsClient) Settings(ctx context.Context, in *SettingsRequest, opts ..
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(SettingsReply)
 	err := c.cc.Invoke(ctx, Hosts_Settings_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *hostsClient) IsSuperuser(ctx context.Context, in *SuperuserRequest, opts ...grpc.CallOption) (*SuperuserReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SuperuserReply)
+	err := c.cc.Invoke(ctx, Hosts_IsSuperuser_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -93,6 +106,8 @@ type Hosts_WatchRevocationsClient = grpc.ServerStreamingClient[Revocations]
 type HostsServer interface {
 	// Settings is answered by any namenode, with those of its home's that hold for the whole cluster.
 	Settings(context.Context, *SettingsRequest) (*SettingsReply, error)
+	// IsSuperuser is answered by any namenode, for the daemons that go by the same rule.
+	IsSuperuser(context.Context, *SuperuserRequest) (*SuperuserReply, error)
 	// Revoke is the superuser's.
 	Revoke(context.Context, *RevokeRequest) (*Revocations, error)
 	// WatchRevocations sends the whole list, and again after each change, for as long as this namenode leads.
@@ -109,6 +124,9 @@ type UnimplementedHostsServer struct{}
 
 func (UnimplementedHostsServer) Settings(context.Context, *SettingsRequest) (*SettingsReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Settings not implemented")
+}
+func (UnimplementedHostsServer) IsSuperuser(context.Context, *SuperuserRequest) (*SuperuserReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method IsSuperuser not implemented")
 }
 func (UnimplementedHostsServer) Revoke(context.Context, *RevokeRequest) (*Revocations, error) {
 	return nil, status.Error(codes.Unimplemented, "method Revoke not implemented")
@@ -155,6 +173,24 @@ func _Hosts_Settings_Handler(srv interface{}, ctx context.Context, dec func(inte
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Hosts_IsSuperuser_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SuperuserRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(HostsServer).IsSuperuser(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Hosts_IsSuperuser_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(HostsServer).IsSuperuser(ctx, req.(*SuperuserRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Hosts_Revoke_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(RevokeRequest)
 	if err := dec(in); err != nil {
@@ -194,6 +230,10 @@ var Hosts_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Settings",
 			Handler:    _Hosts_Settings_Handler,
+		},
+		{
+			MethodName: "IsSuperuser",
+			Handler:    _Hosts_IsSuperuser_Handler,
 		},
 		{
 			MethodName: "Revoke",

@@ -327,6 +327,7 @@ func (x *ExcludeRequest) GetPatienceMs() int64 {
 
 type QueuesRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	User          string                 `protobuf:"bytes,1,opt,name=user" json:"user,omitempty"` // if set, Describe also tells that user's rights
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -361,9 +362,18 @@ func (*QueuesRequest) Descriptor() ([]byte, []int) {
 	return file_yarnpb_cluster_proto_rawDescGZIP(), []int{4}
 }
 
+func (x *QueuesRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
 type QueuesReply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Queues        []*QueueReport         `protobuf:"bytes,1,rep,name=queues" json:"queues,omitempty"` // the root first, and each before its children
+	Queues        []*QueueReport         `protobuf:"bytes,1,rep,name=queues" json:"queues,omitempty"`            // the root first, and each before its children
+	Open          []string               `protobuf:"bytes,2,rep,name=open" json:"open,omitempty"`                // the paths of those whose access lists admit the user
+	Administers   bool                   `protobuf:"varint,3,opt,name=administers" json:"administers,omitempty"` // the caller may kill any application
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -403,6 +413,20 @@ func (x *QueuesReply) GetQueues() []*QueueReport {
 		return x.Queues
 	}
 	return nil
+}
+
+func (x *QueuesReply) GetOpen() []string {
+	if x != nil {
+		return x.Open
+	}
+	return nil
+}
+
+func (x *QueuesReply) GetAdministers() bool {
+	if x != nil {
+		return x.Administers
+	}
+	return false
 }
 
 type QueueReport struct {
@@ -587,10 +611,13 @@ const file_yarnpb_cluster_proto_rawDesc = "" +
 	"\x06remove\x18\x02 \x03(\tR\x06remove\x12#\n" +
 	"\rremove_others\x18\x03 \x01(\bR\fremoveOthers\x12\x1f\n" +
 	"\vpatience_ms\x18\x04 \x01(\x03R\n" +
-	"patienceMs\"\x0f\n" +
-	"\rQueuesRequest\"=\n" +
+	"patienceMs\"#\n" +
+	"\rQueuesRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\"s\n" +
 	"\vQueuesReply\x12.\n" +
-	"\x06queues\x18\x01 \x03(\v2\x16.gdfs.yarn.QueueReportR\x06queues\"\xe2\x03\n" +
+	"\x06queues\x18\x01 \x03(\v2\x16.gdfs.yarn.QueueReportR\x06queues\x12\x12\n" +
+	"\x04open\x18\x02 \x03(\tR\x04open\x12 \n" +
+	"\vadministers\x18\x03 \x01(\bR\vadministers\"\xe2\x03\n" +
 	"\vQueueReport\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04leaf\x18\x02 \x01(\bR\x04leaf\x12\x18\n" +

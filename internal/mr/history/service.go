@@ -55,7 +55,7 @@ func (s *Service) Run(ctx context.Context) error {
 
 // recall judges its caller, since it reads as the superuser and keeps what it has read.
 func (s *Service) recall(ctx context.Context, id yarn.ApplicationID) (*Job, error) {
-	caller := yarn.CallerOf(ctx, s.daemon.Settings)
+	caller := yarn.CallerOf(ctx, s.daemon)
 	s.mu.Lock()
 	recent := s.recent
 	s.mu.Unlock()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/hadoopyarn"
@@ -85,14 +86,18 @@ func queueInfo(q *yarnpb.QueueReport, all []*yarnpb.QueueReport, depth int) *had
 	return info
 }
 
-// getQueueUserAcls grants all. Only a submission is held against a queue's access list.
 func (c client) getQueueUserAcls(ctx context.Context, _ *hadooppb.Empty) (*hadooppb.QueueRightsReply, error) {
-	described, err := c.Queues.Describe(ctx, &yarnpb.QueuesRequest{})
+	described, err := c.Queues.Describe(ctx, &yarnpb.QueuesRequest{User: c.user})
 	reply := new(hadooppb.QueueRightsReply)
 	for _, q := range described.GetQueues() {
-		reply.Queues = append(reply.Queues, &hadooppb.QueueRightsReply_Queue{
-			Name: new(yarn.QueueName(q.Path)), Rights: []hadooppb.QueueRightsReply_Queue_Right{hadooppb.QueueRightsReply_Queue_SUBMIT, hadooppb.QueueRightsReply_Queue_ADMINISTER},
-		})
+		queue := &hadooppb.QueueRightsReply_Queue{Name: new(yarn.QueueName(q.Path))}
+		if slices.Contains(described.Open, q.Path) {
+			queue.Rights = append(queue.Rights, hadooppb.QueueRightsReply_Queue_SUBMIT)
+		}
+		if described.Administers {
+			queue.Rights = append(queue.Rights, hadooppb.QueueRightsReply_Queue_ADMINISTER)
+		}
+		reply.Queues = append(reply.Queues, queue)
 	}
 	return reply, err
 }

@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"context"
+	"errors"
 	"net"
 	"sync"
 	"time"
@@ -87,12 +88,26 @@ type operation struct {
 func (d *Dialer) request(ctx context.Context, network, address string, deadline time.Time, op Op, message proto.Message,
 	receive func(*Conn) error,
 ) (*operation, error) {
+	// A writer would lose a replica to a datanode that is back at another IP address. Whoever has a deadline has others to try.
+	mayFollow := deadline.IsZero()
+	follow := func(tried net.Addr) bool {
+		if !mayFollow || !hasMoved(ctx, address, tried) {
+			return false
+		}
+		mayFollow = false
+		for conn := d.takeIdle(address); conn != nil; conn = d.takeIdle(address) {
+			conn.Close()
+		}
+		return true
+	}
 	for {
 		conn := d.takeIdle(address)
 		reused := conn != nil
 		if !reused {
 			fresh, err := d.dial(ctx, network, address, deadline)
-			if err != nil {
+			if failed, ok := errors.AsType[*net.OpError](err); ok && follow(failed.Addr) {
+				continue
+			} else if err != nil {
 				return nil, err
 			}
 			conn = NewConn(fresh)
@@ -113,10 +128,10 @@ func (d *Dialer) request(ctx context.Context, network, address string, deadline 
 			return o, nil
 		}
 		o.abort()
-		if !reused || ctx.Err() != nil || timedOut(err) {
+		if !reused || ctx.Err() != nil || timedOut(err) && !follow(conn.RemoteAddr()) {
 			return nil, err
 		}
-		// The datanode had closed the idle connection.
+		// The datanode had closed the idle connection, or has moved.
 	}
 }
 

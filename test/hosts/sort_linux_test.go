@@ -50,7 +50,6 @@ func sortThroughFaults(c cluster) {
 	}
 	lost.Must("gdfs start && gyarn start")
 	c.awaitWorkers(5)
-	// A process keeps the hosts file for some seconds, and until then a writer goes on without that datanode.
-	client.Eventually("a new file is on all five", "echo all | gdfs dfs -D dfs.replication=5 -put -f - /all && gdfs fsck /all -files -blocks | grep Live_repl=5")
+	client.Matches(client.Must("echo all | gdfs dfs -D dfs.replication=5 -put - /all && gdfs fsck /all -files -blocks"), "Live_repl=5")
 	client.Matches(client.Must("gdfs fsck /"), "HEALTHY")
 }

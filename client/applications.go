@@ -9,7 +9,6 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/rpc"
 	"github.com/gdfs/gdfs/proto/yarnpb"
 )
@@ -29,14 +28,12 @@ func NewApplications(config Config) (*Applications, error) {
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := conf.Managers(id.settings)
+	group, err := rpc.Managers(id.settings, id.credential)
 	if err != nil {
 		return nil, err
 	}
-	managers, err := rpc.NewGroup(rpc.GroupConfig{
-		Daemon: "resource manager", Remedy: "gyarn start", Addresses: addresses, Timeout: conf.CallTimeout.Get(id.settings),
-		Credential: id.credential, Patient: config.Patient, Waiting: config.Waiting,
-	})
+	group.Patient, group.Waiting = config.Patient, config.Waiting
+	managers, err := rpc.NewGroup(group)
 	if err != nil {
 		return nil, err
 	}

@@ -46,19 +46,16 @@ type calls struct {
 
 func newCalls(id identity, config Config) (*calls, error) {
 	settings, user := id.settings, id.user
-	addresses, err := conf.NamenodesToCall(settings)
+	group, err := rpc.Namenodes(settings, id.credential)
 	if err != nil {
 		return nil, err
 	}
 	c := &calls{id: rand.Text()[:20] + "-" + transfer.ClientName, user: user, abandoned: wake.NewQueue[lease](), streams: map[*grpc.ClientConn]*stream{}}
 	if c.home = conf.MeantHome(settings); c.home == nil {
-		c.apache.Store(apache.New(addresses, user, conf.CallTimeout.Get(settings)))
+		c.apache.Store(apache.New(group.Addresses, user, group.Timeout))
 	}
-	c.namenodes, err = rpc.NewGroup(rpc.GroupConfig{
-		Daemon: "namenode", Remedy: "gdfs start", Addresses: addresses, Timeout: conf.CallTimeout.Get(settings),
-		Credential: id.credential, Patient: config.Patient, Waiting: config.Waiting,
-	})
-	if err != nil {
+	group.Patient, group.Waiting = config.Patient, config.Waiting
+	if c.namenodes, err = rpc.NewGroup(group); err != nil {
 		return nil, err
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())

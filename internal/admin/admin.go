@@ -34,17 +34,15 @@ func DialWith(credential *auth.Credential, overrides conf.Settings, out io.Write
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := conf.NamenodesToCall(settings)
-	if err != nil {
-		return nil, err
-	}
 	if credential, err = credential.OrLoad(settings); err != nil {
 		return nil, err
 	}
-	namenodes, err := rpc.NewGroup(rpc.GroupConfig{
-		Daemon: "namenode", Remedy: "gdfs start", Addresses: addresses, Timeout: conf.CallTimeout.Get(settings), Waiting: waiting,
-		Credential: credential,
-	})
+	group, err := rpc.Namenodes(settings, credential)
+	if err != nil {
+		return nil, err
+	}
+	group.Waiting = waiting
+	namenodes, err := rpc.NewGroup(group)
 	return &Console{credential.User(), settings, namenodes, out, waiting}, err
 }
 

@@ -139,12 +139,18 @@ func (c *Credential) CheckServes(host string) error {
 	switch {
 	case m.self.Role != Node:
 		return fault.Permission.Errorf("%s is the credential of the user %q, and a daemon needs a node's", c.path, m.self.Name)
-	case time.Now().After(m.self.Expires):
-		return fault.Permission.Errorf("%s has expired; renew it with `gdfs credentials issue`", c.path)
 	case !serves(m.file.Leaf, host):
 		return fault.Permission.Errorf("%s is for %s, and not for %s; issue one that names both", c.path, m.self.Name, host)
 	}
-	return nil
+	return c.CheckTerm()
+}
+
+// CheckTerm returns an error if the credential has expired.
+func (c *Credential) CheckTerm() error {
+	if c == nil || time.Now().Before(c.Self().Expires) {
+		return nil
+	}
+	return fault.Permission.Errorf("the credential %s has expired; replace it with one from `gdfs credentials renew`", c.path)
 }
 
 // serves takes any node for a loopback address, since no name can say more of that.

@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -38,6 +39,12 @@ func (m *material) config() *tls.Config {
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &m.file, nil },
 		InsecureSkipVerify:   true, // Dial verifies, by the rules of this package
 	}
+}
+
+// cluster returns the authority's name.
+func (m *material) cluster() string {
+	authority, _ := x509.ParseCertificate(m.file.Certificate[len(m.file.Certificate)-1]) // parse has read it
+	return authority.Issuer.CommonName
 }
 
 // Accept shakes hands with a client. One with a bad credential or none comes out anonymous, so that it can be told why.
@@ -85,7 +92,9 @@ func (c *Credential) greet(ctx context.Context, raw net.Conn, address string, di
 	m, server := c.current(), Peer{}
 	config := m.config()
 	host, _, _ := net.SplitHostPort(address)
+	var cluster string
 	config.VerifyConnection = func(state tls.ConnectionState) (err error) {
+		cluster = state.PeerCertificates[len(state.PeerCertificates)-1].Issuer.CommonName
 		server, err = m.verify(state.PeerCertificates, time.Now())
 		sibling := server.Application != "" && server.Application == m.self.Application
 		if err == nil && !sibling && (server.Role != Node || !serves(state.PeerCertificates[0], host)) {
@@ -100,6 +109,9 @@ func (c *Credential) greet(ctx context.Context, raw net.Conn, address string, di
 		known, err = c.watch(conn, server)
 	}
 	switch {
+	case errors.Is(err, fault.Permission) && cluster != m.cluster():
+		return nil, fault.Permission.Errorf("the credential %s is for another cluster than that at %s, %q; check the address, or ask that cluster's owner for a credential",
+			c.path, address, cluster)
 	case errors.Is(err, fault.Permission):
 		return nil, fault.Permission.Errorf("cannot trust the server at %s: %v", address, err)
 	case errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET):

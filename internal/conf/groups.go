@@ -37,7 +37,9 @@ func NamenodeMembers(s Settings) ([]Member, error) {
 	if HasNameservice(s) {
 		return nameserviceMembers(s, authority)
 	}
-	if _, _, err := net.SplitHostPort(authority); err != nil {
+	if _, named := DefaultFS.Lookup(s); !named {
+		authority = onOwnHost(s, authority)
+	} else if _, _, err := net.SplitHostPort(authority); err != nil {
 		authority += ":8020" // Hadoop's default
 	}
 	return []Member{{NamenodeStem + "1", Endpoints{authority, s[NamenodeWebAddress.Name]}}}, nil
@@ -56,7 +58,17 @@ func ManagerMembers(s Settings) ([]Member, error) {
 	if names := ManagerIDs.Get(s); len(names) > 0 {
 		return s.members(names, ManagerAddress.Name, ManagerWebAddress.Name)
 	}
-	return []Member{{ManagerStem + "1", Endpoints{ManagerAddress.Get(s), s[ManagerWebAddress.Name]}}}, nil
+	service, named := ManagerAddress.Lookup(s)
+	if !named {
+		service = onOwnHost(s, service)
+	}
+	return []Member{{ManagerStem + "1", Endpoints{service, s[ManagerWebAddress.Name]}}}, nil
+}
+
+// onOwnHost moves a default address to where this host's daemons listen.
+func onOwnHost(s Settings, address string) string {
+	_, port, _ := net.SplitHostPort(address)
+	return net.JoinHostPort(Host.Get(s), port)
 }
 
 func (s Settings) members(names []string, serviceKey, webKey string) (members []Member, err error) {

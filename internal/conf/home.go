@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+
+	"github.com/gdfs/gdfs/internal/fault"
 )
 
 // Home returns the directory that holds all state of this host: $GDFS_HOME, or gdfs in the user's state directory.
@@ -63,6 +65,27 @@ func MeantHome(s Settings) *string {
 		return nil
 	}
 	return &home
+}
+
+// HasScheduler reports whether the settings say where resource managers are.
+func HasScheduler(s Settings) bool { return s[ManagerAddress.Name] != "" || len(ManagerIDs.Get(s)) > 0 }
+
+// CheckScheduler fails if this process's home has neither started nor joined one. Whoever has the default port is then another's.
+func CheckScheduler(s Settings) error {
+	if HasScheduler(s) || os.Getenv(DirVariable) != "" {
+		return nil
+	}
+	home, err := Home()
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(filepath.Join(home, "resourcemanager-1")); err == nil { // one in the foreground stores no settings
+		return nil
+	}
+	if Joined.Get(s) != "" {
+		return fault.Unavailable.Errorf("the cluster had no scheduler when %s joined it; run `gyarn start` on its first host, and then `gdfs join` again", home)
+	}
+	return fault.Unavailable.Errorf("%s has no scheduler; start one with `gyarn start`, or reach another host's with `gdfs join`", home)
 }
 
 // Account returns the name of the account that runs this process.

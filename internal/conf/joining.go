@@ -41,6 +41,3 @@ func (s Settings) ForOtherHosts() Settings {
 	}
 	return common
 }
-
-// HasScheduler reports whether the settings say where resource managers are.
-func HasScheduler(s Settings) bool { return s[ManagerAddress.Name] != "" || len(ManagerIDs.Get(s)) > 0 }

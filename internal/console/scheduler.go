@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/gdfs/gdfs/client"
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/console/ui"
 	"github.com/gdfs/gdfs/internal/fault"
-	"github.com/gdfs/gdfs/internal/launch"
 	"github.com/gdfs/gdfs/proto/yarnpb"
 )
 
@@ -71,21 +69,10 @@ var errNoScheduler error = explained{fault.Unavailable, ui.Notice{
 	Tone: ui.Neutral, Title: "No scheduler has been started", Remedy: "Files can be used without one. For jobs, run `gyarn start`.",
 }}
 
-// hasScheduler reports whether this cluster has ever had a resource manager. If not, whoever has the default port is another's.
+// hasScheduler reads the settings anew, since one may have been started after this daemon.
 func (c Config) hasScheduler() (bool, error) {
 	settings, err := conf.LoadWith(c.Settings)
-	if err != nil {
-		return false, err
-	}
-	if _, named := conf.ManagerAddress.Lookup(settings); named || len(conf.ManagerIDs.Get(settings)) > 0 {
-		return true, nil
-	}
-	home, err := conf.Home()
-	if err != nil {
-		return false, err
-	}
-	_, err = os.Stat(launch.Instance{Home: home, Kind: launch.ResourceManager, Number: 1}.Dir()) // one in the foreground stores no settings
-	return err == nil, nil
+	return err == nil && conf.CheckScheduler(settings) == nil, err
 }
 
 func (r *request) clientConfig() client.Config {

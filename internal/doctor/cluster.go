@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -9,8 +10,10 @@ import (
 	"github.com/gdfs/gdfs/client"
 	"github.com/gdfs/gdfs/internal/admin"
 	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/launch"
 	"github.com/gdfs/gdfs/internal/port"
+	"github.com/gdfs/gdfs/internal/replicated"
 	"github.com/gdfs/gdfs/internal/rpc"
 	"github.com/gdfs/gdfs/proto/fspb"
 	"github.com/gdfs/gdfs/proto/yarnpb"
@@ -52,7 +55,7 @@ func (p *patient) checkCluster(ctx context.Context) []Finding {
 				running += 2
 			}
 		}
-		if isNamed(layer, p.settings) {
+		if layer.Master.IsNamed(p.settings) {
 			for _, m := range masters {
 				daemons = include(daemons, member{kind: layer.Master, Endpoints: m.Endpoints})
 			}
@@ -63,14 +66,6 @@ func (p *patient) checkCluster(ctx context.Context) []Finding {
 	reach.otherwise(Fine, "all %d daemons answer at their advertised addresses", len(visited))
 	checkClocks(clocks, visited)
 	return slices.Concat(ports.findings, reach.findings, clocks.findings)
-}
-
-// isNamed says that the settings give the masters' addresses. Whoever is at the default ones may be another cluster.
-func isNamed(layer launch.Layer, settings conf.Settings) bool {
-	if layer == launch.DFS {
-		return settings[conf.DefaultFS.Name] != ""
-	}
-	return settings[conf.ManagerAddress.Name] != "" || len(conf.ManagerIDs.Get(settings)) > 0
 }
 
 func include(daemons []member, d member) []member {
@@ -113,7 +108,7 @@ func (p *patient) reachLayer(ctx context.Context, layer launch.Layer, known []me
 		return nil
 	}
 	visits := p.visitAll(ctx, known)
-	if slices.ContainsFunc(visits, func(v visit) bool { return v.kind == layer.Master && v.err == nil }) {
+	if i := slices.IndexFunc(visits, func(v visit) bool { return v.kind == layer.Master && v.err == nil }); i >= 0 && p.isAdmitted(ctx, visits[i].Service) {
 		workers, err := listWorkers(ctx, layer)
 		if err != nil {
 			reach.add(Failure, "cannot learn the %ss: %v", layer.Worker.Name, err)
@@ -132,6 +127,14 @@ func (p *patient) reachLayer(ctx context.Context, layer launch.Layer, known []me
 		}
 	}
 	return well
+}
+
+// isAdmitted asks a master, since only the cluster knows of revocations.
+func (p *patient) isAdmitted(ctx context.Context, master string) bool {
+	if _, err := replicated.StatusOf(ctx, p.credential, master); errors.Is(err, fault.Permission) {
+		p.refusal = err
+	}
+	return p.refusal == nil
 }
 
 // listWorkers leaves out those that an operator has taken out of service.

@@ -57,6 +57,7 @@ type patient struct {
 	home       string
 	settings   conf.Settings
 	credential *auth.Credential
+	refusal    error // of the credential, by a master
 }
 
 // Examine runs every check. Each gives one finding if all is well, and otherwise one for each trouble.
@@ -67,14 +68,16 @@ func Examine(ctx context.Context, home string) []Finding {
 	}
 	p := &patient{home: home, settings: settings}
 	p.credential, err = auth.Load(settings)
-	findings := slices.Concat(
+	var cluster []Finding
+	if err == nil {
+		cluster = p.checkCluster(ctx)
+	}
+	return slices.Concat(
 		check("credential", func(s *subject) { p.checkCredential(s, err) }),
 		check("disk", p.checkDisks),
 		check("open files", checkOpenFiles),
 		check("kernel", p.checkKernel),
+		cluster,
+		check("java", func(s *subject) { checkJava(ctx, s) }),
 	)
-	if err == nil {
-		findings = append(findings, p.checkCluster(ctx)...)
-	}
-	return append(findings, check("java", func(s *subject) { checkJava(ctx, s) })...)
 }

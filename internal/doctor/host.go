@@ -18,8 +18,10 @@ func (p *patient) checkCredential(s *subject, unusable error) {
 		s.add(Failure, "%v; put it back, or set %s to another from `gdfs credentials issue`", unusable, conf.Credential.Name)
 	case p.credential == nil:
 		s.add(Fine, "none, so the cluster is open to this account alone, on loopback")
-	case time.Now().After(p.credential.Self().Expires):
-		s.add(Failure, "%s has expired; replace it with one from `gdfs credentials renew`", conf.Credential.Get(p.settings))
+	case p.credential.CheckTerm() != nil:
+		s.add(Failure, "%v", p.credential.CheckTerm())
+	case p.refusal != nil:
+		s.add(Failure, "%v", p.refusal)
 	case p.credential.Warning() != "":
 		s.add(Warning, "%s", p.credential.Warning())
 	default:

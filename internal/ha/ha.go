@@ -37,12 +37,11 @@ func NewWith(credential *auth.Credential, overrides conf.Settings) (*Client, err
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{credential: credential, Daemon: "namenode", home: conf.MeantHome(settings)}
+	c := &Client{credential: credential, home: conf.MeantHome(settings)}
 	if c.listed, err = conf.NamenodeMembers(settings); err != nil {
 		return nil, err
 	}
-	addresses, _ := conf.NamenodesToCall(settings) // it fails as the above does
-	return c, c.connect(settings, addresses, "gdfs start")
+	return c, c.connect(settings, rpc.Namenodes)
 }
 
 // OfManagers is New for the resource managers.
@@ -54,18 +53,21 @@ func OfManagersWith(credential *auth.Credential, overrides conf.Settings) (*Clie
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{credential: credential, Daemon: "resource manager"}
+	c := &Client{credential: credential}
 	if c.listed, err = conf.ManagerMembers(settings); err != nil {
 		return nil, err
 	}
-	return c, c.connect(settings, conf.Services(c.listed), "gyarn start")
+	return c, c.connect(settings, rpc.Managers)
 }
 
-func (c *Client) connect(settings conf.Settings, addresses []string, remedy string) (err error) {
-	if c.credential, err = c.credential.OrLoad(settings); err == nil {
-		c.group, err = rpc.NewGroup(rpc.GroupConfig{
-			Daemon: c.Daemon, Remedy: remedy, Addresses: addresses, Credential: c.credential, Timeout: conf.CallTimeout.Get(settings),
-		})
+func (c *Client) connect(settings conf.Settings, describe func(conf.Settings, *auth.Credential) (rpc.GroupConfig, error)) (err error) {
+	if c.credential, err = c.credential.OrLoad(settings); err != nil {
+		return err
+	}
+	config, err := describe(settings, c.credential)
+	if err == nil {
+		c.Daemon = config.Daemon
+		c.group, err = rpc.NewGroup(config)
 	}
 	return err
 }

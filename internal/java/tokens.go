@@ -34,21 +34,21 @@ func WriteTokens(ctx context.Context, site conf.Settings, credential *auth.Crede
 			file.Tokens = append(file.Tokens, hadoopyarn.AliasedToken{Alias: kind + " " + service, Token: token.Token(d.Token).Hadoop(kind, service)})
 		}
 	}
-	fetch := func(daemon, remedy string, list func(conf.Settings) ([]string, error)) (*tokenpb.Delegation, []string, error) {
-		addresses, err := list(site)
+	fetch := func(describe func(conf.Settings, *auth.Credential) (rpc.GroupConfig, error)) (*tokenpb.Delegation, []string, error) {
+		config, err := describe(site, credential)
 		if err != nil {
 			return nil, nil, err
 		}
-		group, err := rpc.NewGroup(rpc.GroupConfig{Daemon: daemon, Remedy: remedy, Addresses: addresses, Timeout: conf.CallTimeout.Get(site), Credential: credential})
+		group, err := rpc.NewGroup(config)
 		if err != nil {
 			return nil, nil, err
 		}
 		defer group.Close()
 		request := &tokenpb.DelegateRequest{User: credential.User(), LifetimeMs: lifetime.Milliseconds()}
 		d, err := rpc.Call(ctx, group, tokenpb.NewTokensClient, tokenpb.TokensClient.Delegate, request)
-		return d, serviceNames(ctx, addresses), err
+		return d, serviceNames(ctx, config.Addresses), err
 	}
-	files, services, err := fetch("namenode", "gdfs start", conf.NamenodesToCall)
+	files, services, err := fetch(rpc.Namenodes)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -56,7 +56,7 @@ func WriteTokens(ctx context.Context, site conf.Settings, credential *auth.Crede
 		services = append(services, "ha-hdfs:"+conf.DefaultFS.Get(site))
 	}
 	add(files, "HDFS_DELEGATION_TOKEN", services...)
-	switch scheduler, services, err := fetch("resource manager", "gyarn start", conf.Managers); {
+	switch scheduler, services, err := fetch(rpc.Managers); {
 	case errors.Is(err, client.ErrUnavailable):
 		fmt.Fprintf(warnings, "warning: the tokens are for files alone: %v\n", err)
 	case err != nil:

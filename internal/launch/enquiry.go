@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/gdfs/gdfs/internal/auth"
 	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/daemon"
 	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/replicated"
 	"github.com/gdfs/gdfs/internal/rpc"
@@ -111,6 +113,9 @@ func (e enquiry) seatsAt(ctx context.Context, kind *Kind, address string) ([]*ra
 // reach is replicated.StatusOf, with an error that says what is in the way.
 func reach(ctx context.Context, credential *auth.Credential, kind *Kind, address string) (*raftpb.StatusReply, error) {
 	status, err := replicated.StatusOf(ctx, credential, address)
+	if errors.Is(err, fault.Unsupported) {
+		return nil, errWrongPort(kind, address, "a worker's port")
+	}
 	if !rpc.Retryable(err) && !errors.Is(err, context.DeadlineExceeded) {
 		return status, err
 	}
@@ -121,7 +126,10 @@ func reach(ctx context.Context, credential *auth.Credential, kind *Kind, address
 	failed, isNetwork := errors.AsType[*net.OpError](err)
 	switch {
 	case err == nil:
-		conn.Close()
+		defer conn.Close()
+		if speaksHTTP(conn) {
+			return nil, errWrongPort(kind, address, "a web port")
+		}
 		return nil, fault.Unavailable.Errorf("the %s at %s does not answer yet, or that is not its service port", kind.Name, address)
 	case errors.Is(err, fault.Permission):
 		return nil, err
@@ -129,6 +137,18 @@ func reach(ctx context.Context, credential *auth.Credential, kind *Kind, address
 		err = failed.Err // without the local port, which differs each time
 	}
 	return nil, fault.Unavailable.Errorf("no %s answers at %s: %v", kind.Name, address, err)
+}
+
+func speaksHTTP(conn net.Conn) bool {
+	_ = conn.SetDeadline(time.Now().Add(askPatience)) // if either fails, so does the read
+	_, _ = io.WriteString(conn, "HEAD "+daemon.LivePath+" HTTP/1.0\r\n\r\n")
+	version, _ := bufio.NewReader(conn).ReadString('/')
+	return version == "HTTP/"
+}
+
+func errWrongPort(kind *Kind, address, what string) error {
+	_, usual, _ := net.SplitHostPort(kind.Service.Get(nil))
+	return fmt.Errorf("%s is %s; give the service port of a %s, as a rule %s, which `gjps -l` shows on its host", address, what, kind.Name, usual)
 }
 
 func (e enquiry) settingsAt(ctx context.Context, address string) (conf.Settings, error) {
@@ -143,8 +163,8 @@ func (e enquiry) settingsAt(ctx context.Context, address string) (conf.Settings,
 	switch err = fault.FromGRPC(err); {
 	case err != nil && limited.Err() != nil:
 		return nil, fault.Unavailable.Errorf("the namenode at %s does not answer yet", address)
-	case err != nil && !rpc.Retryable(err):
-		return nil, fmt.Errorf("%s tells no settings, as a namenode would: %w", address, err)
+	case errors.Is(err, fault.Unsupported):
+		return nil, errWrongPort(Namenode, address, "a resource manager's port")
 	case err != nil:
 		return nil, err
 	}

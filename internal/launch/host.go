@@ -17,6 +17,7 @@ import (
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/durable"
 	"github.com/gdfs/gdfs/internal/keyring"
+	"github.com/gdfs/gdfs/internal/port"
 	"github.com/gdfs/gdfs/proto/raftpb"
 )
 
@@ -77,6 +78,10 @@ func (j Joining) Join(ctx context.Context, home string) error {
 		} else if err := layer.Start(ctx, home, options); err != nil {
 			return err
 		}
+	}
+	// A first host on loopback has counted its own datanodes alone.
+	if replicas := conf.Replication.Get(found.settings.With(stored).With(own)); replicas < 3 && !j.NoWorkers && port.IsLoopback(port.Host(j.Address)) {
+		fmt.Fprintf(j.Out, "Warning: dfs.replication is %d, however many datanodes join; raise it in each home, with `gdfs start -D dfs.replication=N`\n", replicas)
 	}
 	return nil
 }

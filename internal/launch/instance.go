@@ -44,6 +44,14 @@ var (
 	Kinds = []*Kind{Namenode, Datanode, ResourceManager, NodeManager}
 )
 
+// IsNamed reports whether the settings give the addresses of these masters. Whoever is at the default ones may be another cluster.
+func (k *Kind) IsNamed(settings conf.Settings) bool {
+	if k == Namenode {
+		return settings[conf.DefaultFS.Name] != ""
+	}
+	return conf.HasScheduler(settings)
+}
+
 // Instance is one daemon of a home, running or not. Numbers start at 1.
 type Instance struct {
 	Home   string

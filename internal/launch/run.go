@@ -7,15 +7,12 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"slices"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/daemon"
-	"github.com/gdfs/gdfs/internal/durable"
 	"github.com/gdfs/gdfs/internal/port"
 )
 
@@ -46,7 +43,7 @@ func (i Instance) Run(ctx context.Context, overrides conf.Settings, main daemon.
 			status.Close()
 		}
 		listen = inherit
-	} else if err := i.prepare(overrides); err != nil {
+	} else if err := i.prepare(ctx, overrides); err != nil || ctx.Err() != nil {
 		return err
 	}
 	defer func() {
@@ -123,28 +120,6 @@ func untilRestart(ctx context.Context) (_ context.Context, stop func()) {
 		}
 	}()
 	return ctx, func() { cancel(nil); signal.Stop(signals) }
-}
-
-// prepare does for a daemon in the foreground what Start does for others.
-func (i Instance) prepare(overrides conf.Settings) error {
-	if err := claimHome(i.Home); err != nil {
-		return err
-	}
-	if i.Kind.Members != nil {
-		shared, err := conf.ReadDir(conf.Dir(i.Home))
-		if err != nil {
-			return err
-		}
-		// One more would found a group of its own.
-		if group, err := i.Kind.group(i.Home, shared.With(overrides)); err == nil && !slices.Contains(group.here(), i) {
-			if len(group.here()) == 0 {
-				return fmt.Errorf("none of the %ss in the settings, %s, is on %s; set %s to the host of one, or pass --join",
-					i.Kind.Name, strings.Join(conf.Services(group.members()), ", "), conf.Host.Get(shared.With(overrides)), conf.Host.Name)
-			}
-			return fmt.Errorf("the settings name %d %ss, and there is no %s among them; `%s start --%[2]ss 3` makes a larger group", len(group), i.Kind.Name, i, i.Kind.Program)
-		}
-	}
-	return durable.MkdirAll(i.Dir())
 }
 
 func inherit(address string, fd uintptr) (net.Listener, error) {

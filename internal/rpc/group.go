@@ -23,7 +23,7 @@ import (
 // GroupConfig describes the members of a Raft group to a client.
 type GroupConfig struct {
 	Daemon     string // "namenode"
-	Remedy     string // the command that starts them
+	Remedy     string // what to do when they are down
 	Addresses  []string
 	Credential *auth.Credential
 	Timeout    time.Duration       // of one call with all its retries
@@ -154,7 +154,7 @@ func Retryable(err error) bool {
 // hopeless tells a cluster that was never started, or is another than the credential's, from one that is electing a leader.
 // Those deserve a quick answer.
 func (g *Group) hopeless(ctx context.Context) error {
-	verdict := fault.Unavailable.Errorf("no %s is running at %s; start one with `%s`",
+	verdict := fault.Unavailable.Errorf("no %s is running at %s; %s",
 		g.config.Daemon, strings.Join(g.roster.addresses(), ", "), g.config.Remedy)
 	for _, address := range g.roster.addresses() {
 		switch conn, err := g.config.Credential.Dial(ctx, new(net.Dialer), address); {
@@ -196,7 +196,7 @@ func (g *Group) timedOut(failures map[*member]string) error {
 		condition = "within reach"
 	}
 	return fault.Unavailable.Errorf("no %s served the call within %v, so its outcome is unknown: %s. "+
-		"A majority must be up and %s; `%s` restarts those that are down",
+		"A majority must be up and %s; if some are down, %s",
 		g.config.Daemon, g.config.Timeout, g.states(failures), condition, g.config.Remedy)
 }
 

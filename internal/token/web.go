@@ -1,6 +1,7 @@
 package token
 
 import (
+	"cmp"
 	"encoding/base64"
 	"strings"
 	"time"
@@ -57,7 +58,7 @@ func OpenForWeb(credential *auth.Credential, purpose tokenpb.Claim_Purpose, text
 // ForWeb returns a token of a credential's own user.
 func ForWeb(credential *auth.Credential, purpose tokenpb.Claim_Purpose, lifetime time.Duration) (string, error) {
 	self, user := credential.Self(), credential.User()
-	if err := self.MayActAs(user); err != nil {
+	if err := cmp.Or(credential.CheckTerm(), self.MayActAs(user)); err != nil {
 		return "", err
 	}
 	claim := NewClaim(purpose, self, user, lifetime)

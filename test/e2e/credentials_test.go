@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"testing"
+	"time"
 
+	"github.com/gdfs/gdfs/internal/auth"
 	"github.com/gdfs/gdfs/test/realcluster"
 )
 
@@ -72,4 +74,45 @@ func TestHomesJoinBeforeThereIsASchedulerAndOutliveTheFirst(t *testing.T) {
 	worker.Eventually("it lists three namenodes", "gdfs getconf -confKey dfs.ha.namenodes.gdfs | grep ',.*,'")
 	first.Must("gdfs stop")
 	worker.Equal(worker.Must("gdfs restart >&2 && echo text | gdfs dfs -put - /file && gdfs dfs -cat /file"), "text\n")
+}
+
+func TestSlipsInJoiningAreExplained(t *testing.T) {
+	t.Parallel()
+	first, user, node := realcluster.NewSecured(t, 1, 1), realcluster.NewHome(t), realcluster.NewHome(t)
+	first.Equal(first.Begin("gdfs credentials issue --user ann -o "+user.Dir+"/ann.pem").Succeeds().Err, "")
+	first.Matches(first.Begin("gdfs credentials issue --user root").Succeeds().Err, "warning: root is the superuser")
+	first.Must("gdfs credentials issue --node " + node.Host + " -o " + node.Dir + "/node.pem")
+	for port, what := range map[string]string{":9866": "a worker's", ":8041": "a worker's", ":8032": "a resource manager's", ":9870": "a web", ":9864": "a web"} {
+		node.Refuses("gdfs join "+first.Host+port+" --credential node.pem", port+" is "+what+" port; give the service port of a namenode, as a rule 9000")
+	}
+	user.Must("GDFS_HOME=other gdfs credentials init")
+	user.Refuses("gdfs join "+first.Host+" --credential other/credentials/own.pem", "own.pem is for another cluster than that at "+first.Host)
+	node.Matches(node.Must("gdfs join "+first.Host+" --credential node.pem"), "Warning: dfs.replication is 1, .*-D dfs.replication=N")
+
+	user.Must("gdfs join " + first.Host + " --credential ann.pem")
+	first.Must("gdfs credentials revoke --user ann")
+	user.Matches(diagnosis(user, "gdfs doctor", "credential"), "FAIL +credential .* has been revoked")
+
+	first.Must("gyarn stop && gdfs stop")
+	user.Refuses("gdfs dfs -ls /", "no namenode is running at .*; ask the cluster's owner to run `gdfs start` there")
+	user.Refuses("gyarn node -list", "ask the cluster's owner to run `gyarn start` there")
+	node.Refuses("gdfs dfs -ls /", "run `gdfs start` on each host that has one")
+}
+
+func TestExpiredCredentialSignsNothing(t *testing.T) {
+	t.Parallel()
+	c := realcluster.NewSecuredHome(t)
+	authority, err := auth.ParseAuthority([]byte(c.Must("cat $GDFS_HOME/credentials/authority.pem")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	file, err := authority.IssueUser("ann", time.Now().Add(-time.Second))
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.Write("ann.pem", file)
+	c.Must("mv ann.pem $GDFS_HOME/credentials/own.pem")
+	c.Refuses("gdfs console", "own.pem has expired; .*`gdfs credentials renew`")
+	c.Refuses("gdfs token --web", "own.pem has expired")
+	diagnosis(c, "gdfs doctor", "credential")
 }

@@ -11,11 +11,11 @@ import (
 func TestNoClusterIsRunning(t *testing.T) {
 	c := realcluster.NewHome(t)
 	c.Must("gdfs start && gyarn start && gyarn stop && " + makeInput + " && gdfs dfs -put input /")
-	c.Refuses("gyarn jar wordcount /input /output", "no resource manager is running at .*; start one with `gyarn start`")
+	c.Refuses("gyarn jar wordcount /input /output", "no resource manager is running at .*; run `gyarn start`")
 	c.Equal(c.Must("gdfs dfs -ls -C /"), "/input\n")
 	c.Must("gdfs stop")
 	for _, command := range []string{"gdfs dfs -ls / /a /b", "gdfs dfs -put input /x", "gyarn jar wordcount /input /output"} {
-		c.Refuses(command, "no namenode is running at .*; start one with `gdfs start`")
+		c.Refuses(command, "no namenode is running at .*; run `gdfs start`")
 	}
 }
 

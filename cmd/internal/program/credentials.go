@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -101,6 +102,7 @@ func issueTo(path string, order keyring.Order, write func(string, []byte) error)
 	if err != nil {
 		return err
 	}
+	warnOfSuperuser(order.User)
 	if path == "-" {
 		_, err = os.Stdout.Write(file)
 		return err
@@ -111,6 +113,16 @@ func issueTo(path string, order keyring.Order, write func(string, []byte) error)
 	issued, err := auth.Describe(file)
 	fmt.Printf("%s is the credential %s\n", path, summarize(issued))
 	return err
+}
+
+func warnOfSuperuser(user string) {
+	const danger = "whoever has this credential may then read and delete every file, and revoke any credential"
+	settings, _ := conf.Load() // issuing needs none
+	if group := conf.Supergroup.Get(settings); user == conf.Account() || user == "root" {
+		fmt.Fprintf(os.Stderr, "warning: %s is the superuser if the namenodes run under that account; %s\n", user, danger)
+	} else if slices.Contains(conf.GroupsOf(user), group) {
+		fmt.Fprintf(os.Stderr, "warning: %s is a superuser if it is in the group %s on the namenodes' hosts too; %s\n", user, group, danger)
+	}
 }
 
 func renewCredential(_ context.Context, args []string) error {

@@ -94,7 +94,7 @@ func (o operation) overview(count bool) (*fspb.AdminReply, error) {
 
 func (o operation) inspect(r *fspb.InspectRequest, reply *fspb.AdminReply) error {
 	if r.After == "" {
-		o.awaitReports(o.ctx, func() bool { return len(o.blocks.Awaited()) == 0 })
+		o.awaitReports(o.ctx, o.blocks.Complete)
 	}
 	err := o.read(func(tree namespace.Tree) (err error) {
 		reply.Files, reply.More, err = tree.Inspect(r)

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/gdfs/gdfs/internal/fault"
-	"github.com/gdfs/gdfs/internal/wake"
 	"github.com/gdfs/gdfs/namenode/internal/blocks"
 	"github.com/gdfs/gdfs/namenode/internal/repair"
 	"github.com/gdfs/gdfs/proto/fspb"
@@ -37,9 +36,7 @@ func (o operation) balance(threshold float64) (*fspb.BalanceProgress, error) {
 			o.repairs.AddMove(move)
 		}
 	}
-	for deadline := time.Now().Add(roundPatience); o.repairs.Moving() > 0 && time.Now().Before(deadline) && wake.Sleep(o.ctx, 20*time.Millisecond); {
-		continue
-	}
+	o.repairs.Changed.Until(o.ctx, roundPatience, func() bool { return o.repairs.Moving() == 0 })
 	progress.Unfinished, progress.MovedBytes = o.repairs.Moving() > 0, o.repairs.TakeMoved()
 	return progress, nil
 }

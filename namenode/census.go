@@ -46,7 +46,7 @@ type censuses struct {
 
 func (l *leader) takeCensuses() error {
 	ctx := l.term.Context()
-	l.awaitReports(ctx, func() bool { return len(l.blocks.Awaited()) == 0 })
+	l.awaitReports(ctx, l.blocks.Complete)
 	for previous := new(census); ctx.Err() == nil; {
 		l.awaitReports(ctx, func() bool { return !l.blocks.Listing() })
 		wanted, changed := l.censuses.wanted.Next(), l.blocks.NodesChanged.Next()

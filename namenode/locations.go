@@ -37,7 +37,7 @@ func (o operation) addLocations(clientHost string) {
 			block.Locations = o.offer(block, reader)
 			return len(block.Locations) > 0 || isUnwritten(block)
 		})
-		return len(unlocated) == 0 || unlocated[0] != o.reply.Blocks[0] && len(o.blocks.Awaited()) == 0
+		return len(unlocated) == 0 || unlocated[0] != o.reply.Blocks[0] && o.blocks.Complete()
 	})
 }
 
@@ -53,14 +53,10 @@ func (l *leader) offer(block *fspb.LocatedBlock, reader blocks.Client) []*fspb.D
 	return blocks.Holders(blocks.BestFirst(replicas, reader))
 }
 
-func (l *leader) holders(block *fspb.LocatedBlock) []*fspb.Datanode {
-	return blocks.Holders(l.blocks.Reachable(block.Block, block.Open))
-}
-
 // awaitHolders waits for a block that some datanode must have.
 func (l *leader) awaitHolders(ctx context.Context, block *fspb.LocatedBlock) (nodes []*fspb.Datanode) {
 	l.awaitReports(ctx, func() bool {
-		nodes = l.holders(block)
+		nodes = l.blocks.Locate(block.Block, block.Open)
 		return len(nodes) > 0 || isUnwritten(block)
 	})
 	return nodes
@@ -77,9 +73,9 @@ func (l *leader) canGrow(block *fspb.Block) bool {
 func (o operation) awaitWritten(written *fspb.Written) {
 	if written.GetBlock().GetLength() > 0 {
 		o.blocks.Changed.Until(o.ctx, reportPatience, func() bool {
-			finalized := len(o.blocks.Locate(written.Block))
+			finalized := len(o.blocks.Reachable(written.Block, false))
 			if written.Replicas == 0 { // Hadoop's clients do not say, so go by those that are known to have begun
-				return finalized > 0 && finalized == len(o.blocks.LocateOpen(written.Block))
+				return finalized > 0 && finalized == len(o.blocks.Reachable(written.Block, true))
 			}
 			return finalized >= int(written.Replicas)
 		})
@@ -98,7 +94,7 @@ func (o operation) place(need blocks.Need) (err error) {
 	// Just after a start, a short pipeline only means that the other datanodes have not attached yet.
 	enough := min(need.Replicas, cmp.Or(conf.Datanodes.Get(o.Settings), conf.Replication.Get(o.Settings)))
 	o.blocks.Changed.Until(o.ctx, pipelinePatience-time.Since(o.started), func() bool {
-		block.Locations, err = blocks.Place(o.blocks.Nodes(), need)
+		block.Locations, err = o.blocks.Place(need)
 		return len(block.Locations) >= enough
 	})
 	return err
@@ -108,7 +104,7 @@ func (o operation) place(need blocks.Need) (err error) {
 func (o operation) placePatiently(need blocks.Need) (err error) {
 	o.awaitReports(o.ctx, func() bool {
 		err = o.place(need)
-		return err == nil || len(o.blocks.NodesWhere(func(n *blocks.Node) bool { return n.InService() && !n.Stale && (!n.Attached || !n.Listed) })) == 0
+		return err == nil || o.blocks.First(func(n *blocks.Node) bool { return n.InService() && !n.Stale && (!n.Attached || !n.Listed) }) == nil
 	})
 	return err
 }

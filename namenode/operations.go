@@ -159,7 +159,7 @@ func (o operation) append(r *fspb.AppendRequest) error {
 	o.reply.Reset()
 	err := o.change(&fspb.Command{Change: &fspb.Command_Append{Append: r}})
 	for _, last := range o.reply.Blocks {
-		last.Locations = o.blocks.Locate(last.Block)
+		last.Locations = o.blocks.Locate(last.Block, false)
 	}
 	return err
 }

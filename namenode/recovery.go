@@ -40,7 +40,7 @@ func (l *leader) closeOrphans(lists *wake.Queue[[]uint64]) error {
 		for _, file := range waiting[len(waiting)-1] {
 			recoveries.Go(func() error {
 				open, err := view(l.namenode, func(tree namespace.Tree) *fspb.LocatedBlock { return tree.OpenBlock(file) })
-				if open != nil && (isUnwritten(open) || len(l.holders(open)) > 0) { // else it waits, without an entry in the log for each try
+				if open != nil && (isUnwritten(open) || len(l.blocks.Locate(open.Block, true)) > 0) { // else it waits, without an entry in the log for each try
 					l.recover(file)
 				}
 				return err
@@ -61,7 +61,7 @@ func (l *leader) recover(file uint64) *fspb.FileStatus {
 		}
 		// Just after a start, a replica would go stale only because its datanode has not reported yet.
 		l.blocks.Changed.Until(l.term.Context(), reportPatience-time.Since(l.started), func() bool {
-			return len(l.blocks.Awaited()) == 0
+			return l.blocks.Complete()
 		})
 		sealed := &fspb.Block{Id: begun.Added.Block.Id, Stamp: begun.Stamp}
 		if sealed.Length, err = l.seal(begun.Added, begun.Stamp); err != nil {
@@ -165,8 +165,8 @@ func (o operation) spare(r *fspb.SpareRequest) error {
 	for _, id := range r.Excluded {
 		need.Excluded[id] = "it is in the pipeline, or has left it"
 	}
-	need.Beside = o.holders(open)
-	open.Locations, _ = blocks.Place(o.blocks.Nodes(), need) // the writer decides whether it can do without
+	need.Beside = o.blocks.Locate(open.Block, true)
+	open.Locations, _ = o.blocks.Place(need) // the writer decides whether it can do without
 	o.reply.Blocks = []*fspb.LocatedBlock{open}
 	return nil
 }

@@ -19,11 +19,11 @@ type safeMode struct {
 
 // repairsAreHeld includes the time in which a datanode that has restarted lists its replicas again.
 func (l *leader) repairsAreHeld() bool {
-	return l.safeMode.manual.Load() || len(l.blocks.Awaited()) > 0
+	return l.safeMode.manual.Load() || !l.blocks.Complete()
 }
 
 func (l *leader) checkStarted() {
-	if len(l.blocks.Awaited()) == 0 {
+	if l.blocks.Complete() {
 		l.safeMode.started.Store(true)
 	}
 }

@@ -72,12 +72,9 @@ func (m *Map) Reachable(block *fspb.Block, open bool) []Replica {
 	return slices.DeleteFunc(m.Replicas(block.Id), func(r Replica) bool { return !r.Node.Up() || !r.Current(block, open) })
 }
 
-// Locate returns the datanodes that are up and have all of a closed block.
-func (m *Map) Locate(block *fspb.Block) []*fspb.Datanode { return Holders(m.Reachable(block, false)) }
-
-// LocateOpen returns those that have an open block.
-func (m *Map) LocateOpen(block *fspb.Block) []*fspb.Datanode {
-	return Holders(m.Reachable(block, true))
+// Locate returns the datanodes of those replicas.
+func (m *Map) Locate(block *fspb.Block, open bool) []*fspb.Datanode {
+	return Holders(m.Reachable(block, open))
 }
 
 // Holders returns the datanodes of replicas.

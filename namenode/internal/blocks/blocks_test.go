@@ -69,7 +69,7 @@ func TestLocationsAgreeWithAModel(t *testing.T) {
 			report.Replicas, holds[b][fmt.Sprint(n)] = []*fspb.Block{block}, true
 		}
 		err := sessions[n].Report(report)
-		if got, want := ids(m.Locate(block)), slices.Sorted(maps.Keys(holds[b])); err != nil || !slices.Equal(got, want) {
+		if got, want := ids(m.Locate(block, false)), slices.Sorted(maps.Keys(holds[b])); err != nil || !slices.Equal(got, want) {
 			t.Fatalf("step %d: block %d is on %v (%v), want %v", step, b, got, err, want)
 		}
 	}
@@ -86,7 +86,7 @@ func TestOnlyCurrentReplicasOnAttachedNodesAreOfferedOrDeleted(t *testing.T) {
 		}
 	}
 	sessions[3].Detach()
-	if got := fmt.Sprint(ids(m.Locate(current)), ids(m.LocateOpen(current))); got != "[1] [1]" {
+	if got := fmt.Sprint(ids(m.Locate(current, false)), ids(m.Locate(current, true))); got != "[1] [1]" {
 		t.Errorf("the current version, closed and open, is on %s", got)
 	}
 	m.OrderDelete(Authority{"cluster", 7}, []uint64{1, 2})

@@ -3,6 +3,7 @@ package blocks
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gdfs/gdfs/internal/fault"
@@ -147,9 +148,24 @@ func (m *Map) NodesWhere(match func(*Node) bool) (nodes []*Node) {
 // Awaited lists the datanodes whose replicas are not known yet.
 func (m *Map) Awaited() []*Node { return m.NodesWhere(func(n *Node) bool { return n.Awaited }) }
 
+// First returns a datanode that matches, or nil.
+func (m *Map) First(match func(*Node) bool) *Node {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for _, s := range m.sessions {
+		if match(s.node) {
+			return s.node
+		}
+	}
+	return nil
+}
+
+// Complete reports whether no datanode is awaited.
+func (m *Map) Complete() bool { return m.First(func(n *Node) bool { return n.Awaited }) == nil }
+
 // Listing reports whether some datanode is in the middle of listing its replicas.
 func (m *Map) Listing() bool {
-	return len(m.NodesWhere(func(n *Node) bool { return n.Awaited && n.Attached && !n.Stale })) > 0
+	return m.First(func(n *Node) bool { return n.Awaited && n.Attached && !n.Stale }) != nil
 }
 
 // Client is where a reader or writer runs.
@@ -157,10 +173,15 @@ type Client struct{ Host, Rack string }
 
 // ClientAt takes a host's rack from a datanode on it.
 func (m *Map) ClientAt(host string) Client {
-	for _, n := range m.NodesWhere(func(n *Node) bool { return port.Host(n.Address) == host }) {
+	if n := m.First(func(n *Node) bool { return isAt(n.Datanode, host) }); n != nil {
 		return Client{host, n.Rack}
 	}
 	return Client{Host: host}
+}
+
+// isAt parses few addresses, since most differ within their first bytes.
+func isAt(node *fspb.Datanode, host string) bool {
+	return strings.HasPrefix(strings.TrimPrefix(node.Address, "["), host) && port.Host(node.Address) == host
 }
 
 // Space sums the disks of the datanodes that are up. One that is out of service offers no room.

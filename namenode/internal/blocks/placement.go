@@ -3,6 +3,7 @@ package blocks
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -29,16 +30,34 @@ func Place(nodes []*Node, need Need) ([]*fspb.Datanode, error) {
 	if len(fit) == 0 {
 		return nil, need.refusal(nodes)
 	}
+	return need.choose(fit), nil
+}
+
+// Place chooses among all datanodes.
+func (m *Map) Place(need Need) ([]*fspb.Datanode, error) {
+	if fit := m.NodesWhere(func(n *Node) bool { return need.objection(n) == "" }); len(fit) > 0 {
+		return need.choose(fit), nil
+	}
+	return Place(m.Nodes(), need)
+}
+
+// choose uses up fit.
+func (need Need) choose(fit []*Node) []*fspb.Datanode {
 	if slices.ContainsFunc(fit, func(n *Node) bool { return !n.Stale }) { // a shorter pipeline is mended later; a stuck one holds up its writer
 		fit = slices.DeleteFunc(fit, func(n *Node) bool { return n.Stale })
 	}
 	shuffle(fit)
 	chosen := slices.Clone(need.Beside)
 	for range min(len(fit), need.Replicas) {
-		best := slices.MinFunc(fit, func(a, b *Node) int { return cmp.Compare(need.cost(a, chosen), need.cost(b, chosen)) })
-		chosen, fit = append(chosen, best.Datanode), slices.DeleteFunc(fit, func(n *Node) bool { return n == best })
+		best, least := 0, math.MaxInt
+		for i, node := range fit {
+			if cost := need.cost(node, chosen); cost < least {
+				best, least = i, cost
+			}
+		}
+		chosen, fit = append(chosen, fit[best].Datanode), slices.Delete(fit, best, best+1)
 	}
-	return chosen[len(need.Beside):], nil
+	return chosen[len(need.Beside):]
 }
 
 func (need Need) cost(node *Node, chosen []*fspb.Datanode) int {
@@ -107,7 +126,7 @@ func (need Need) refusal(nodes []*Node) error {
 
 func (c Client) distance(node *fspb.Datanode) int {
 	switch {
-	case port.Host(node.Address) == c.Host:
+	case isAt(node, c.Host):
 		return 0
 	case node.Rack == c.Rack:
 		return 1

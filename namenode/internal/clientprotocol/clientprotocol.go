@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
 
@@ -43,6 +44,26 @@ type door struct {
 	Namenode
 	peer   hadooprpc.Peer
 	caller *fspb.Caller
+	quoted string // the user's name
+	latest atomic.Pointer[holder]
+}
+
+// holder is the caller that a lease holder's name stands for.
+type holder struct {
+	name   string
+	caller *fspb.Caller
+}
+
+// identify remembers the last holder, since most connections have but one, and looking up a user's groups costs more than a call.
+func (d *door) identify(name string) (*fspb.Caller, error) {
+	if latest := d.latest.Load(); latest != nil && latest.name == name {
+		return latest.caller, nil
+	}
+	caller, err := d.Identify(d.peer.Proven, d.peer.User, name)
+	if err == nil {
+		d.latest.Store(&holder{name, caller})
+	}
+	return caller, err
 }
 
 // Service is a hadooprpc.Service.
@@ -51,7 +72,7 @@ func (n Namenode) Service(peer hadooprpc.Peer) (hadooprpc.Methods, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &door{n, peer, caller}
+	d := &door{Namenode: n, peer: peer, caller: caller, quoted: strconv.Quote(caller.User)}
 	return hadooprpc.Methods{
 		"getFileInfo":           handle(d, call.getFileInfo),
 		"getFileLinkInfo":       handle(d, call.getFileInfo), // there are no links
@@ -112,10 +133,10 @@ func handle[Request any, P interface {
 	return hadooprpc.Handle(func(ctx context.Context, id hadooprpc.Call, request P) (reply Reply, err error) {
 		c := call{d, ctx, replicated.CallID{Client: id.Client, Call: uint64(id.ID)}, d.caller}
 		if id.Client != "" { // which is no secret, so another user must not find its outcomes
-			c.id.Client = strconv.Quote(d.caller.User) + id.Client
+			c.id.Client = d.quoted + id.Client
 		}
 		if r, ok := any(request).(interface{ GetHolder() string }); ok {
-			if c.caller, err = d.Identify(d.peer.Proven, d.peer.User, r.GetHolder()); err != nil {
+			if c.caller, err = d.identify(r.GetHolder()); err != nil {
 				return reply, err
 			}
 		}

@@ -52,29 +52,36 @@ func generation(tx *Tx) uint32 {
 }
 
 func (id CallID) key(generation uint32) string {
-	key := binary.BigEndian.AppendUint32([]byte(recordPrefix), generation)
+	key := binary.BigEndian.AppendUint32(append(make([]byte, 0, 96), recordPrefix...), generation)
 	return string(binary.BigEndian.AppendUint64(append(key, id.Client...), id.Call))
 }
 
 // recorded returns the outcome of a call, or nil if there is no record of it.
 func recorded(tx *Tx, id CallID) *raftpb.Outcome {
-	current, outcome := generation(tx), new(raftpb.Outcome)
-	if id.Client != "" && (tx.Load(id.key(current), outcome) || tx.Load(id.key(current-1), outcome)) {
-		return outcome
+	if id.Client == "" {
+		return nil
+	}
+	current := generation(tx)
+	for _, generation := range [...]uint32{current, current - 1} {
+		if value, _ := tx.search(id.key(generation)); value != nil {
+			if outcome := new(raftpb.Outcome); tx.Decode(value, outcome) {
+				return outcome
+			}
+		}
 	}
 	return nil
 }
 
-// once returns the recorded outcome of an entry's call, or else that of apply, which it records.
-func once(tx *Tx, entry *raftpb.Entry, apply func() *raftpb.Outcome) *raftpb.Outcome {
-	id := CallID{Client: entry.Client, Call: entry.Call}
+// once returns the recorded outcome of a proposal's call, or else that of apply, which it records.
+func once(tx *Tx, proposal *raftpb.Proposal, apply func() *raftpb.Outcome) *raftpb.Outcome {
+	id := CallID{Client: proposal.Client, Call: proposal.Call}
 	if id.Client == "" {
 		return apply()
 	}
 	if first := recorded(tx, id); first != nil {
 		return first
 	}
-	if entry.Outlived {
+	if proposal.Outlived {
 		return &raftpb.Outcome{Refusal: fault.Encode(errForgotten)}
 	}
 	outcome := apply()
@@ -115,12 +122,12 @@ func (t *Term) expireCalls() error {
 }
 
 func (t *Term) rotateCalls() error {
-	entry := &raftpb.Entry{Change: &raftpb.Entry_RotateCalls{RotateCalls: true}}
+	proposal := &raftpb.Proposal{Change: &raftpb.Proposal_RotateCalls{RotateCalls: true}}
 	for more := true; more; {
-		if _, err := t.propose(entry); err != nil {
+		if _, err := t.propose(proposal); err != nil {
 			return err
 		}
-		entry.Change = &raftpb.Entry_ForgetCalls{ForgetCalls: true}
+		proposal.Change = &raftpb.Proposal_ForgetCalls{ForgetCalls: true}
 		if err := t.g.View(func(tx *Tx) error { more = len(expiredCalls(tx, 1)) > 0; return nil }); err != nil {
 			return err
 		}

@@ -24,12 +24,13 @@ func TestLeadersClockSteppedADayExpiresNoRecordAndReplaysAlike(t *testing.T) {
 	start(m)
 	call := func(number uint64, clock time.Time) string {
 		entry, err := proto.Marshal(&raftpb.Entry{
-			Client: "client", Call: number, Term: m.raft.CurrentTerm(), TimeMs: clock.UnixMilli(), Change: &raftpb.Entry_Command{Command: []byte{}},
+			Term: m.raft.CurrentTerm(), TimeMs: clock.UnixMilli(),
+			Proposals: []*raftpb.Proposal{{Client: "client", Call: number, Change: &raftpb.Proposal_Command{Command: []byte{}}}},
 		})
 		must(t, err)
 		applied := m.raft.Apply(entry, 0)
 		must(t, applied.Error())
-		return string(applied.Response().(*raftpb.Outcome).Result)
+		return string(applied.Response().([]*raftpb.Outcome)[0].Result)
 	}
 	now := time.Now()
 	first := call(0, now)

@@ -86,7 +86,7 @@ func (m memberService) Digest(ctx context.Context, r *raftpb.DigestRequest) (*ra
 		if err != nil {
 			return nil, err
 		}
-		logged, err := term.propose(&raftpb.Entry{Change: &raftpb.Entry_Digest{Digest: true}})
+		logged, err := term.propose(&raftpb.Proposal{Change: &raftpb.Proposal_Digest{Digest: true}})
 		if err != nil {
 			return nil, err
 		}

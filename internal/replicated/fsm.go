@@ -11,7 +11,7 @@ import (
 	"github.com/gdfs/gdfs/proto/raftpb"
 )
 
-// fsm feeds committed entries to the Machine. Each response is a *raftpb.Outcome, or nil if the entry was not applied here and now.
+// fsm feeds committed entries to the Machine. Each response is a *raftpb.Outcome for each proposal, or nil if the entry was not applied here and now.
 type fsm struct{ g *Group }
 
 var _ raft.BatchingFSM = (*fsm)(nil)
@@ -30,11 +30,11 @@ func (f *fsm) ApplyBatch(entries []*raft.Log) []any {
 				continue
 			}
 			if entry.Type == raft.LogCommand {
-				outcome := f.apply(tx, entry)
+				itsOutcomes := f.applyEntry(tx, entry)
 				if tx.damage != nil {
 					return
 				}
-				outcomes[i] = outcome
+				outcomes[i] = itsOutcomes
 			}
 			tx.keep()
 			s.applied = entry.Index
@@ -46,31 +46,44 @@ func (f *fsm) ApplyBatch(entries []*raft.Log) []any {
 	return outcomes
 }
 
-func (f *fsm) apply(tx *Tx, logged *raft.Log) *raftpb.Outcome {
+func (f *fsm) applyEntry(tx *Tx, logged *raft.Log) []*raftpb.Outcome {
 	var entry raftpb.Entry
 	if !tx.Decode(logged.Data, &entry) {
 		return nil
 	}
-	if entry.Term != logged.Term {
-		return &raftpb.Outcome{Refusal: fault.Encode(fault.Redirect(""))}
+	if len(entry.Proposals) == 0 {
+		tx.Fail(ErrUnknownCommand)
 	}
 	tx.now = entry.TimeMs
-	switch change := entry.Change.(type) {
-	case *raftpb.Entry_Command:
-		return once(tx, &entry, func() *raftpb.Outcome {
+	outcomes := make([]*raftpb.Outcome, len(entry.Proposals))
+	for i, proposal := range entry.Proposals {
+		if entry.Term != logged.Term {
+			outcomes[i] = &raftpb.Outcome{Refusal: fault.Encode(fault.Redirect(""))}
+		} else if outcomes[i] = f.apply(tx, proposal, logged.Index); tx.damage != nil {
+			return nil
+		}
+	}
+	return outcomes
+}
+
+func (f *fsm) apply(tx *Tx, proposal *raftpb.Proposal, index uint64) *raftpb.Outcome {
+	switch change := proposal.Change.(type) {
+	case *raftpb.Proposal_Command:
+		return once(tx, proposal, func() *raftpb.Outcome {
+			before := tx.savepoint()
 			result, err := f.g.config.Machine(tx, change.Command)
 			if err != nil {
-				tx.revert()
+				tx.revertTo(before)
 			}
 			return &raftpb.Outcome{Result: result, Refusal: fault.Encode(err)}
 		})
-	case *raftpb.Entry_RotateCalls:
+	case *raftpb.Proposal_RotateCalls:
 		rotateCalls(tx)
-	case *raftpb.Entry_ForgetCalls:
+	case *raftpb.Proposal_ForgetCalls:
 		forgetCalls(tx)
-	case *raftpb.Entry_Digest:
-		f.g.store.startDigest(tx, logged.Index)
-		return &raftpb.Outcome{Result: binary.BigEndian.AppendUint64(nil, logged.Index)}
+	case *raftpb.Proposal_Digest:
+		f.g.store.startDigest(tx, index)
+		return &raftpb.Outcome{Result: binary.BigEndian.AppendUint64(nil, index)}
 	default:
 		tx.Fail(ErrUnknownCommand)
 	}

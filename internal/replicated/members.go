@@ -84,6 +84,12 @@ func (g *Group) voters() []raft.Server {
 	return slices.DeleteFunc(slices.Clone(g.servers()), func(s raft.Server) bool { return s.Suffrage != raft.Voter })
 }
 
+// alone reports whether this member has the only vote.
+func (g *Group) alone() bool {
+	servers := g.servers()
+	return len(servers) > 0 && !slices.ContainsFunc(servers, func(s raft.Server) bool { return (s.Suffrage == raft.Voter) != (s.ID == g.id) })
+}
+
 // server returns the member with an id, or the zero Server.
 func (g *Group) server(id raft.ServerID) (server raft.Server) {
 	servers := g.servers()

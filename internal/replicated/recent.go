@@ -2,49 +2,63 @@ package replicated
 
 import (
 	"hash/maphash"
+	"sync"
 )
 
 // Most commands read the same few keys, such as the directories at the top of a tree, and look in vain for a retry record
 // in the same two places. Applying is serial, so sparing it those searches is what bounds the rate of changes.
 
-// recent holds the current values of some keys that commands have used. It is changed only under the store's write lock.
+// recent holds the current values of some keys that have been used. Readers fill it too: the state stands still while any runs.
 type recent struct {
 	seed  maphash.Seed
-	slots [1024]recentSlot
+	slots [4096]recentSlot
 }
 
 type recentSlot struct {
+	mu    sync.Mutex
 	key   string
 	value []byte // nil if the key is absent
 }
 
-// maxRecent bounds the memory of a slot.
-const maxRecent = 1 << 10
+const (
+	// maxRecent bounds the memory of a slot.
+	maxRecent = 1 << 9
+
+	// maxRemembered is how many keys one read adds, so that a listing displaces few.
+	maxRemembered = 32
+)
 
 func newRecent() *recent { return &recent{seed: maphash.MakeSeed()} }
 
-func (r *recent) slot(key string) *recentSlot {
-	return &r.slots[maphash.String(r.seed, key)%uint64(len(r.slots))]
+func (r *recent) lock(key string) *recentSlot {
+	slot := &r.slots[maphash.String(r.seed, key)%uint64(len(r.slots))]
+	slot.mu.Lock()
+	return slot
 }
 
 func (r *recent) get(key string) (value []byte, found bool) {
 	if r == nil {
 		return nil, false
 	}
-	slot := r.slot(key)
+	slot := r.lock(key)
+	defer slot.mu.Unlock()
 	return slot.value, slot.key == key
 }
 
-// put keeps value.
+// put keeps key and value.
 func (r *recent) put(key string, value []byte) {
-	if len(key)+len(value) > maxRecent {
-		r.forget(key)
-	} else {
-		*r.slot(key) = recentSlot{key, value}
+	slot := r.lock(key)
+	defer slot.mu.Unlock()
+	if slot.key, slot.value = key, value; len(key)+len(value) > maxRecent {
+		slot.key, slot.value = "", nil
 	}
 }
 
-func (r *recent) forget(key string) { *r.slot(key) = recentSlot{} }
+func (r *recent) forget(key string) {
+	slot := r.lock(key)
+	defer slot.mu.Unlock()
+	slot.key, slot.value = "", nil
+}
 
 // gap is a range in which the database has no keys. below is nil past the last one.
 type gap struct{ above, below []byte }

@@ -15,7 +15,7 @@ import (
 // kind NoRoom and stays out of the log, which leaves the reserve to the commands that make room.
 func (t *Term) Grow(call CallID, command proto.Message) ([]byte, error) {
 	shortage := t.shortage.Load()
-	if own := t.g.store.disk.shortage.Load(); own != nil && len(t.g.voters()) == 1 {
+	if own := t.g.store.disk.shortage.Load(); own != nil && t.g.alone() {
 		shortage = own
 	}
 	if shortage == nil {
@@ -41,7 +41,7 @@ func (t *Term) watchRoom() error {
 		present, shortage := g.roll(t.ctx, ""), (*error)(nil)
 		roomy := slices.DeleteFunc(slices.Clone(present), func(s *raftpb.StatusReply) bool { return s.Shortage != "" })
 		switch full := slices.IndexFunc(present, func(s *raftpb.StatusReply) bool { return s.Shortage != "" }); {
-		case full < 0 || len(g.voters()) == 1:
+		case full < 0 || g.alone():
 		case len(roomy) < majority(len(g.voters())):
 			address := serviceAddress(g.server(raft.ServerID(present[full].Id)).Address)
 			shortage = new(fault.NoRoom.Errorf("no majority of the %ss has room; at %s %s", g.config.Kind, address, present[full].Shortage))

@@ -41,8 +41,9 @@ type store struct {
 	mu             sync.RWMutex
 	db             database
 	active, frozen *overlay
-	recent         *recent // may be nil in a copy that is only read
-	applied        uint64  // flushed <= applied
+	recent         *recent    // may be nil in a copy that is only read
+	undo           []replaced // empty; its room passes from update to update
+	applied        uint64     // flushed <= applied
 }
 
 func openStore(disk *disk) (*store, error) {
@@ -97,12 +98,13 @@ func (s *store) view(read func(*Tx) error) (refusal, damage error) {
 // update runs change alone, and returns any damage that it met.
 func (s *store) update(change func(*Tx)) error {
 	s.mu.Lock()
-	tx := Tx{store: s, writes: true}
+	tx := Tx{store: s, writes: true, undo: s.undo}
 	tx.run(change)
 	if tx.damage != nil {
 		tx.revert()
 		s.disk.fail(tx.damage) // before anybody reads a state that lacks the entry
 	}
+	s.undo = tx.undo[:0]
 	pending := s.active.Len()
 	s.mu.Unlock()
 	switch {

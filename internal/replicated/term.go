@@ -8,12 +8,10 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/rpc"
 	"github.com/gdfs/gdfs/internal/wake"
-	"github.com/gdfs/gdfs/proto/raftpb"
 )
 
 // Term is one unbroken spell of this member as leader.
@@ -24,8 +22,10 @@ type Term struct {
 	ctx    context.Context
 	end    context.CancelFunc
 	duties sync.WaitGroup
-	hiring sync.Mutex                // keeps a duty from starting while the term ends
-	reads  *wake.Queue[chan<- error] // wait for the next round of confirmation
+	hiring sync.Mutex // keeps a duty from starting while the term ends
+
+	reads     *wake.Queue[chan<- error] // wait for the next round of confirmation
+	proposals *wake.Queue[*proposal]    // wait for the next write of the log
 
 	shortage atomic.Pointer[error] // set while a majority needs a member whose disk is full
 }
@@ -101,7 +101,7 @@ func (g *Group) leadLoop(ctx context.Context) {
 			return
 		}
 		if leads {
-			term = &Term{Number: g.raft.CurrentTerm(), g: g, reads: wake.NewQueue[chan<- error]()}
+			term = &Term{Number: g.raft.CurrentTerm(), g: g, reads: wake.NewQueue[chan<- error](), proposals: wake.NewQueue[*proposal]()}
 			term.ctx, term.end = context.WithCancel(ctx)
 			term.Go(term.serve)
 		}
@@ -113,6 +113,7 @@ func (t *Term) serve() error {
 	if _, err := awaitInTerm(t, func() raft.Future { return g.raft.Barrier(0) }); err != nil {
 		return lostLeadership(err)
 	}
+	t.Go(t.commitProposals)
 	t.Go(t.confirmReads)
 	t.Go(t.expireCalls)
 	t.Go(t.watchRoom)
@@ -142,35 +143,6 @@ func lostLeadership(cause error) error {
 	return fault.NotLeader.Errorf("it no longer leads: %v", cause)
 }
 
-// Apply has every member apply command, and returns the Machine's result. After an error of kind NotLeader or
-// Unavailable the command may still take effect; repeat it under the same CallID to find out.
-func (t *Term) Apply(call CallID, command proto.Message) ([]byte, error) {
-	encoded, err := proto.Marshal(command)
-	if err != nil {
-		return nil, err
-	}
-	return t.propose(&raftpb.Entry{Client: call.Client, Call: call.Call, Outlived: t.g.outlived(call), Change: &raftpb.Entry_Command{Command: encoded}})
-}
-
-func (t *Term) propose(entry *raftpb.Entry) ([]byte, error) {
-	entry.Term, entry.TimeMs = t.Number, time.Now().UnixMilli()
-	encoded, err := proto.Marshal(entry)
-	if err != nil {
-		return nil, err
-	}
-	future, err := awaitInTerm(t, func() raft.ApplyFuture { return t.g.raft.Apply(encoded, 0) })
-	if err != nil {
-		return nil, lostLeadership(err)
-	}
-	outcome, applied := future.Response().(*raftpb.Outcome)
-	if !applied {
-		// Unless storage has failed already, the state is ahead of a leader's log, which only a loss explains.
-		t.g.fail(damaged("the log has lost its end: state.db has seen entry %d already", future.Index()))
-		return nil, t.g.stopping()
-	}
-	return outcome.Result, fault.Decode(outcome.Refusal)
-}
-
 // Read runs read on a state that holds every change acknowledged, by any member, before Read was called.
 func (t *Term) Read(ctx context.Context, read func(*Tx) error) error {
 	if err := t.confirm(ctx); err != nil {
@@ -182,8 +154,8 @@ func (t *Term) Read(ctx context.Context, read func(*Tx) error) error {
 // confirm returns nil once a majority of voters, asked after it was called, know of no later term. Raft's
 // VerifyLeader would not do: it counts replies to heartbeats that were sent before the call.
 func (t *Term) confirm(ctx context.Context) error {
-	if voters := t.g.voters(); len(voters) == 1 {
-		return t.poll(voters)
+	if t.g.alone() {
+		return t.checkOffice()
 	}
 	confirmed := make(chan error, 1)
 	t.reads.Push(confirmed)
@@ -200,7 +172,7 @@ func (t *Term) confirm(ctx context.Context) error {
 // confirmReads lets all reads that wait share one round.
 func (t *Term) confirmReads() error {
 	for t.ctx.Err() == nil {
-		if waiting := t.reads.Take(t.ctx); waiting != nil {
+		if waiting := t.reads.Gather(t.ctx); waiting != nil {
 			err := t.poll(t.g.voters())
 			for _, confirmed := range waiting {
 				confirmed <- err
@@ -212,9 +184,16 @@ func (t *Term) confirmReads() error {
 
 var errUnconfirmed = errors.New("a majority does not confirm its term")
 
-func (t *Term) poll(voters []raft.Server) error {
+func (t *Term) checkOffice() error {
 	if t.g.raft.CurrentTerm() != t.Number || t.g.raft.State() != raft.Leader {
 		return lostLeadership(raft.ErrLeadershipLost)
+	}
+	return nil
+}
+
+func (t *Term) poll(voters []raft.Server) error {
+	if err := t.checkOffice(); err != nil {
+		return err
 	}
 	answers := make(chan bool, len(voters))
 	for _, voter := range voters {

@@ -22,6 +22,8 @@ type Tx struct {
 	now     int64
 	undo    []replaced
 	damage  error
+
+	remembered int // keys that were not among the recent
 }
 
 type replaced struct {
@@ -83,22 +85,30 @@ func (tx *Tx) release() {
 
 // Get returns the value of key, or nil.
 func (tx *Tx) Get(key string) []byte {
-	if value, found := tx.store.recent.get(key); found {
+	recent := tx.store.recent
+	value, found := recent.get(key)
+	if found {
 		return value
 	}
-	value, found := tx.store.active.Get(key)
-	if !found {
-		value, found = tx.store.frozen.Get(key)
-	}
-	if !found {
-		if value = tx.getStored(key); tx.writes {
+	value, mapped := tx.search(key)
+	if tx.remembered++; recent != nil && tx.damage == nil && (tx.writes || tx.remembered <= maxRemembered) {
+		if mapped {
 			value = bytes.Clone(value) // since it outlives the transaction
 		}
-	}
-	if tx.writes && tx.damage == nil {
-		tx.store.recent.put(key, value)
+		recent.put(strings.Clone(key), value) // the copy lets callers keep their keys on the stack
 	}
 	return value
+}
+
+// search is Get for a key that is unlikely to be asked for twice. A mapped value lies in the database's file.
+func (tx *Tx) search(key string) (value []byte, mapped bool) {
+	if value, found := tx.store.active.Get(key); found {
+		return value, false
+	}
+	if value, found := tx.store.frozen.Get(key); found {
+		return value, false
+	}
+	return tx.getStored(key), true
 }
 
 func (tx *Tx) getStored(key string) []byte {
@@ -140,8 +150,13 @@ func (tx *Tx) set(key string, value []byte) {
 func (tx *Tx) keep() { tx.undo = tx.undo[:0] }
 
 // revert undoes the changes since the last keep.
-func (tx *Tx) revert() {
-	for _, r := range slices.Backward(tx.undo) {
+func (tx *Tx) revert() { tx.revertTo(0) }
+
+// savepoint marks the changes so far, until the next keep.
+func (tx *Tx) savepoint() int { return len(tx.undo) }
+
+func (tx *Tx) revertTo(savepoint int) {
+	for _, r := range slices.Backward(tx.undo[savepoint:]) {
 		tx.store.recent.forget(r.key)
 		if r.existed {
 			tx.store.active.Set(r.key, r.value)
@@ -149,7 +164,7 @@ func (tx *Tx) revert() {
 			tx.store.active.Delete(r.key)
 		}
 	}
-	tx.keep()
+	tx.undo = tx.undo[:savepoint]
 }
 
 // Load reads the message at key, and reports whether there is one.

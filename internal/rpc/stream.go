@@ -50,7 +50,7 @@ func Duplex[T any](ctx context.Context, recv func() (T, error), handle func(T) e
 func Drain[T any](queue *wake.Queue[T], send func([]T) error) func(context.Context) error {
 	return func(ctx context.Context) error {
 		for {
-			items := queue.Take(ctx)
+			items := queue.Gather(ctx)
 			if items == nil {
 				return nil
 			}

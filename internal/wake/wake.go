@@ -3,6 +3,7 @@ package wake
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -106,6 +107,23 @@ func (q *Queue[T]) Take(ctx context.Context) []T {
 		}
 	}
 }
+
+// Gather is Take for a consumer whose batches cost far more than their items. Producers tend to wake together, and the first
+// would hand its thread straight to the consumer. So this lets those that can run go first, for as long as that adds items.
+func (q *Queue[T]) Gather(ctx context.Context) []T {
+	items := q.Take(ctx)
+	for yields := 0; items != nil && yields < maxYields; yields++ {
+		runtime.Gosched()
+		more := q.Drain()
+		if items = append(items, more...); len(more) == 0 {
+			break
+		}
+	}
+	return items
+}
+
+// maxYields keeps a steady flow from holding up the items that have been gathered.
+const maxYields = 4
 
 // Sleep waits for d, and reports whether ctx is still alive.
 func Sleep(ctx context.Context, d time.Duration) bool {

@@ -1079,7 +1079,7 @@ func (x *Datanode) GetRack() string {
 	return ""
 }
 
-// Usage is the sum over a tree, its top included. Stored for each directory.
+// Usage is the sum over a tree, its top included.
 type Usage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Directories   int64                  `protobuf:"varint,1,opt,name=directories" json:"directories,omitempty"`
@@ -1088,7 +1088,6 @@ type Usage struct {
 	Space         int64                  `protobuf:"varint,4,opt,name=space" json:"space,omitempty"`                          // bytes times replication, with each open block counted as full
 	NameQuota     *int64                 `protobuf:"varint,5,opt,name=name_quota,json=nameQuota" json:"name_quota,omitempty"` // on directories and files together
 	SpaceQuota    *int64                 `protobuf:"varint,6,opt,name=space_quota,json=spaceQuota" json:"space_quota,omitempty"`
-	Revision      uint64                 `protobuf:"varint,7,opt,name=revision" json:"revision,omitempty"` // rises with each change after which somebody may no longer empty the tree
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1161,13 +1160,6 @@ func (x *Usage) GetNameQuota() int64 {
 func (x *Usage) GetSpaceQuota() int64 {
 	if x != nil && x.SpaceQuota != nil {
 		return *x.SpaceQuota
-	}
-	return 0
-}
-
-func (x *Usage) GetRevision() uint64 {
-	if x != nil {
-		return x.Revision
 	}
 	return 0
 }
@@ -2771,7 +2763,7 @@ const file_fspb_namenode_proto_rawDesc = "" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x1f\n" +
 	"\vweb_address\x18\x03 \x01(\tR\n" +
 	"webAddress\x12\x12\n" +
-	"\x04rack\x18\x04 \x01(\tR\x04rack\"\xd5\x01\n" +
+	"\x04rack\x18\x04 \x01(\tR\x04rack\"\xb9\x01\n" +
 	"\x05Usage\x12 \n" +
 	"\vdirectories\x18\x01 \x01(\x03R\vdirectories\x12\x14\n" +
 	"\x05files\x18\x02 \x01(\x03R\x05files\x12\x14\n" +
@@ -2780,8 +2772,7 @@ const file_fspb_namenode_proto_rawDesc = "" +
 	"\n" +
 	"name_quota\x18\x05 \x01(\x03B\x05\xaa\x01\x02\b\x01R\tnameQuota\x12&\n" +
 	"\vspace_quota\x18\x06 \x01(\x03B\x05\xaa\x01\x02\b\x01R\n" +
-	"spaceQuota\x12\x1a\n" +
-	"\brevision\x18\a \x01(\x04R\brevision\"K\n" +
+	"spaceQuota\"K\n" +
 	"\x05Space\x12\x1a\n" +
 	"\bcapacity\x18\x01 \x01(\x03R\bcapacity\x12\x12\n" +
 	"\x04used\x18\x02 \x01(\x03R\x04used\x12\x12\n" +

@@ -610,7 +610,7 @@ func (x *Caller) GetOpening() uint64 {
 type Survey struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Directory     uint64                 `protobuf:"varint,1,opt,name=directory" json:"directory,omitempty"`
-	Revision      uint64                 `protobuf:"varint,2,opt,name=revision" json:"revision,omitempty"` // of its Usage, before the first look
+	Revision      uint64                 `protobuf:"varint,2,opt,name=revision" json:"revision,omitempty"` // of its sums, before the first look
 	Refusal       *faultpb.Error         `protobuf:"bytes,3,opt,name=refusal" json:"refusal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -704,19 +704,10 @@ func (x *DigestReply) GetSum() []byte {
 
 // Entry is the payload of a log entry. Stored.
 type Entry struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	TimeMs   int64                  `protobuf:"varint,1,opt,name=time_ms,json=timeMs" json:"time_ms,omitempty"` // the leader's clock; the only one that applying may read
-	Client   string                 `protobuf:"bytes,2,opt,name=client" json:"client,omitempty"`                // with call, the key of the retry record; empty for none
-	Call     uint64                 `protobuf:"varint,3,opt,name=call" json:"call,omitempty"`
-	Term     uint64                 `protobuf:"varint,4,opt,name=term" json:"term,omitempty"`         // in which it was proposed; it has no effect if it is logged in another
-	Outlived bool                   `protobuf:"varint,9,opt,name=outlived" json:"outlived,omitempty"` // an earlier try may have lost its record, so it has no effect
-	// Types that are valid to be assigned to Change:
-	//
-	//	*Entry_Command
-	//	*Entry_RotateCalls
-	//	*Entry_ForgetCalls
-	//	*Entry_Digest
-	Change        isEntry_Change `protobuf_oneof:"change"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	TimeMs        int64                  `protobuf:"varint,1,opt,name=time_ms,json=timeMs" json:"time_ms,omitempty"` // the leader's clock; the only one that applying may read
+	Term          uint64                 `protobuf:"varint,4,opt,name=term" json:"term,omitempty"`                   // in which it was proposed; it has no effect if it is logged in another
+	Proposals     []*Proposal            `protobuf:"bytes,10,rep,name=proposals" json:"proposals,omitempty"`         // each is applied, or refused, by itself
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -758,20 +749,6 @@ func (x *Entry) GetTimeMs() int64 {
 	return 0
 }
 
-func (x *Entry) GetClient() string {
-	if x != nil {
-		return x.Client
-	}
-	return ""
-}
-
-func (x *Entry) GetCall() uint64 {
-	if x != nil {
-		return x.Call
-	}
-	return 0
-}
-
 func (x *Entry) GetTerm() uint64 {
 	if x != nil {
 		return x.Term
@@ -779,83 +756,151 @@ func (x *Entry) GetTerm() uint64 {
 	return 0
 }
 
-func (x *Entry) GetOutlived() bool {
+func (x *Entry) GetProposals() []*Proposal {
+	if x != nil {
+		return x.Proposals
+	}
+	return nil
+}
+
+// Proposal is one change of the state. Stored.
+type Proposal struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Client   string                 `protobuf:"bytes,2,opt,name=client" json:"client,omitempty"` // with call, the key of the retry record; empty for none
+	Call     uint64                 `protobuf:"varint,3,opt,name=call" json:"call,omitempty"`
+	Outlived bool                   `protobuf:"varint,9,opt,name=outlived" json:"outlived,omitempty"` // an earlier try may have lost its record, so it has no effect
+	// Types that are valid to be assigned to Change:
+	//
+	//	*Proposal_Command
+	//	*Proposal_RotateCalls
+	//	*Proposal_ForgetCalls
+	//	*Proposal_Digest
+	Change        isProposal_Change `protobuf_oneof:"change"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Proposal) Reset() {
+	*x = Proposal{}
+	mi := &file_raftpb_raft_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Proposal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Proposal) ProtoMessage() {}
+
+func (x *Proposal) ProtoReflect() protoreflect.Message {
+	mi := &file_raftpb_raft_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Proposal.ProtoReflect.Descriptor instead.
+func (*Proposal) Descriptor() ([]byte, []int) {
+	return file_raftpb_raft_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Proposal) GetClient() string {
+	if x != nil {
+		return x.Client
+	}
+	return ""
+}
+
+func (x *Proposal) GetCall() uint64 {
+	if x != nil {
+		return x.Call
+	}
+	return 0
+}
+
+func (x *Proposal) GetOutlived() bool {
 	if x != nil {
 		return x.Outlived
 	}
 	return false
 }
 
-func (x *Entry) GetChange() isEntry_Change {
+func (x *Proposal) GetChange() isProposal_Change {
 	if x != nil {
 		return x.Change
 	}
 	return nil
 }
 
-func (x *Entry) GetCommand() []byte {
+func (x *Proposal) GetCommand() []byte {
 	if x != nil {
-		if x, ok := x.Change.(*Entry_Command); ok {
+		if x, ok := x.Change.(*Proposal_Command); ok {
 			return x.Command
 		}
 	}
 	return nil
 }
 
-func (x *Entry) GetRotateCalls() bool {
+func (x *Proposal) GetRotateCalls() bool {
 	if x != nil {
-		if x, ok := x.Change.(*Entry_RotateCalls); ok {
+		if x, ok := x.Change.(*Proposal_RotateCalls); ok {
 			return x.RotateCalls
 		}
 	}
 	return false
 }
 
-func (x *Entry) GetForgetCalls() bool {
+func (x *Proposal) GetForgetCalls() bool {
 	if x != nil {
-		if x, ok := x.Change.(*Entry_ForgetCalls); ok {
+		if x, ok := x.Change.(*Proposal_ForgetCalls); ok {
 			return x.ForgetCalls
 		}
 	}
 	return false
 }
 
-func (x *Entry) GetDigest() bool {
+func (x *Proposal) GetDigest() bool {
 	if x != nil {
-		if x, ok := x.Change.(*Entry_Digest); ok {
+		if x, ok := x.Change.(*Proposal_Digest); ok {
 			return x.Digest
 		}
 	}
 	return false
 }
 
-type isEntry_Change interface {
-	isEntry_Change()
+type isProposal_Change interface {
+	isProposal_Change()
 }
 
-type Entry_Command struct {
+type Proposal_Command struct {
 	Command []byte `protobuf:"bytes,5,opt,name=command,oneof"` // for the state machine
 }
 
-type Entry_RotateCalls struct {
+type Proposal_RotateCalls struct {
 	RotateCalls bool `protobuf:"varint,6,opt,name=rotate_calls,json=rotateCalls,oneof"` // starts a new generation of retry records
 }
 
-type Entry_ForgetCalls struct {
+type Proposal_ForgetCalls struct {
 	ForgetCalls bool `protobuf:"varint,7,opt,name=forget_calls,json=forgetCalls,oneof"` // drops some records of past generations
 }
 
-type Entry_Digest struct {
+type Proposal_Digest struct {
 	Digest bool `protobuf:"varint,8,opt,name=digest,oneof"` // has each member hash its state
 }
 
-func (*Entry_Command) isEntry_Change() {}
+func (*Proposal_Command) isProposal_Change() {}
 
-func (*Entry_RotateCalls) isEntry_Change() {}
+func (*Proposal_RotateCalls) isProposal_Change() {}
 
-func (*Entry_ForgetCalls) isEntry_Change() {}
+func (*Proposal_ForgetCalls) isProposal_Change() {}
 
-func (*Entry_Digest) isEntry_Change() {}
+func (*Proposal_Digest) isProposal_Change() {}
 
 // Outcome is what applying a command came to. Stored as the retry record.
 type Outcome struct {
@@ -868,7 +913,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_raftpb_raft_proto_msgTypes[13]
+	mi := &file_raftpb_raft_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -880,7 +925,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_raftpb_raft_proto_msgTypes[13]
+	mi := &file_raftpb_raft_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -893,7 +938,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_raftpb_raft_proto_rawDescGZIP(), []int{13}
+	return file_raftpb_raft_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Outcome) GetResult() []byte {
@@ -923,7 +968,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_raftpb_raft_proto_msgTypes[14]
+	mi := &file_raftpb_raft_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -935,7 +980,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_raftpb_raft_proto_msgTypes[14]
+	mi := &file_raftpb_raft_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -948,7 +993,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_raftpb_raft_proto_rawDescGZIP(), []int{14}
+	return file_raftpb_raft_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Snapshot) GetIndex() uint64 {
@@ -1031,12 +1076,15 @@ const file_raftpb_raft_proto_rawDesc = "" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\"5\n" +
 	"\vDigestReply\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\x12\x10\n" +
-	"\x03sum\x18\x02 \x01(\fR\x03sum\"\x86\x02\n" +
+	"\x03sum\x18\x02 \x01(\fR\x03sum\"g\n" +
 	"\x05Entry\x12\x17\n" +
-	"\atime_ms\x18\x01 \x01(\x03R\x06timeMs\x12\x16\n" +
+	"\atime_ms\x18\x01 \x01(\x03R\x06timeMs\x12\x12\n" +
+	"\x04term\x18\x04 \x01(\x04R\x04term\x121\n" +
+	"\tproposals\x18\n" +
+	" \x03(\v2\x13.gdfs.raft.ProposalR\tproposals\"\xdc\x01\n" +
+	"\bProposal\x12\x16\n" +
 	"\x06client\x18\x02 \x01(\tR\x06client\x12\x12\n" +
-	"\x04call\x18\x03 \x01(\x04R\x04call\x12\x12\n" +
-	"\x04term\x18\x04 \x01(\x04R\x04term\x12\x1a\n" +
+	"\x04call\x18\x03 \x01(\x04R\x04call\x12\x1a\n" +
 	"\boutlived\x18\t \x01(\bR\boutlived\x12\x1a\n" +
 	"\acommand\x18\x05 \x01(\fH\x00R\acommand\x12#\n" +
 	"\frotate_calls\x18\x06 \x01(\bH\x00R\vrotateCalls\x12#\n" +
@@ -1074,7 +1122,7 @@ func file_raftpb_raft_proto_rawDescGZIP() []byte {
 	return file_raftpb_raft_proto_rawDescData
 }
 
-var file_raftpb_raft_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_raftpb_raft_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_raftpb_raft_proto_goTypes = []any{
 	(*StatusRequest)(nil),   // 0: gdfs.raft.StatusRequest
 	(*StatusReply)(nil),     // 1: gdfs.raft.StatusReply
@@ -1089,37 +1137,39 @@ var file_raftpb_raft_proto_goTypes = []any{
 	(*DigestRequest)(nil),   // 10: gdfs.raft.DigestRequest
 	(*DigestReply)(nil),     // 11: gdfs.raft.DigestReply
 	(*Entry)(nil),           // 12: gdfs.raft.Entry
-	(*Outcome)(nil),         // 13: gdfs.raft.Outcome
-	(*Snapshot)(nil),        // 14: gdfs.raft.Snapshot
-	nil,                     // 15: gdfs.raft.StatusReply.SettingsEntry
-	(*faultpb.Error)(nil),   // 16: gdfs.fault.Error
+	(*Proposal)(nil),        // 13: gdfs.raft.Proposal
+	(*Outcome)(nil),         // 14: gdfs.raft.Outcome
+	(*Snapshot)(nil),        // 15: gdfs.raft.Snapshot
+	nil,                     // 16: gdfs.raft.StatusReply.SettingsEntry
+	(*faultpb.Error)(nil),   // 17: gdfs.fault.Error
 }
 var file_raftpb_raft_proto_depIdxs = []int32{
 	2,  // 0: gdfs.raft.StatusReply.seats:type_name -> gdfs.raft.Seat
-	15, // 1: gdfs.raft.StatusReply.settings:type_name -> gdfs.raft.StatusReply.SettingsEntry
+	16, // 1: gdfs.raft.StatusReply.settings:type_name -> gdfs.raft.StatusReply.SettingsEntry
 	2,  // 2: gdfs.raft.Roster.seats:type_name -> gdfs.raft.Seat
-	16, // 3: gdfs.raft.Outcome.refusal:type_name -> gdfs.fault.Error
-	0,  // 4: gdfs.raft.Member.Status:input_type -> gdfs.raft.StatusRequest
-	8,  // 5: gdfs.raft.Member.Join:input_type -> gdfs.raft.JoinRequest
-	10, // 6: gdfs.raft.Member.Digest:input_type -> gdfs.raft.DigestRequest
-	3,  // 7: gdfs.raft.Member.Watch:input_type -> gdfs.raft.WatchRequest
-	5,  // 8: gdfs.raft.Operator.HandOver:input_type -> gdfs.raft.OperatorRequest
-	5,  // 9: gdfs.raft.Operator.Remove:input_type -> gdfs.raft.OperatorRequest
-	5,  // 10: gdfs.raft.Operator.Save:input_type -> gdfs.raft.OperatorRequest
-	5,  // 11: gdfs.raft.Operator.Backup:input_type -> gdfs.raft.OperatorRequest
-	1,  // 12: gdfs.raft.Member.Status:output_type -> gdfs.raft.StatusReply
-	9,  // 13: gdfs.raft.Member.Join:output_type -> gdfs.raft.JoinReply
-	11, // 14: gdfs.raft.Member.Digest:output_type -> gdfs.raft.DigestReply
-	4,  // 15: gdfs.raft.Member.Watch:output_type -> gdfs.raft.Roster
-	6,  // 16: gdfs.raft.Operator.HandOver:output_type -> gdfs.raft.OperatorReply
-	6,  // 17: gdfs.raft.Operator.Remove:output_type -> gdfs.raft.OperatorReply
-	6,  // 18: gdfs.raft.Operator.Save:output_type -> gdfs.raft.OperatorReply
-	7,  // 19: gdfs.raft.Operator.Backup:output_type -> gdfs.raft.BackupPart
-	12, // [12:20] is the sub-list for method output_type
-	4,  // [4:12] is the sub-list for method input_type
-	4,  // [4:4] is the sub-list for extension type_name
-	4,  // [4:4] is the sub-list for extension extendee
-	0,  // [0:4] is the sub-list for field type_name
+	13, // 3: gdfs.raft.Entry.proposals:type_name -> gdfs.raft.Proposal
+	17, // 4: gdfs.raft.Outcome.refusal:type_name -> gdfs.fault.Error
+	0,  // 5: gdfs.raft.Member.Status:input_type -> gdfs.raft.StatusRequest
+	8,  // 6: gdfs.raft.Member.Join:input_type -> gdfs.raft.JoinRequest
+	10, // 7: gdfs.raft.Member.Digest:input_type -> gdfs.raft.DigestRequest
+	3,  // 8: gdfs.raft.Member.Watch:input_type -> gdfs.raft.WatchRequest
+	5,  // 9: gdfs.raft.Operator.HandOver:input_type -> gdfs.raft.OperatorRequest
+	5,  // 10: gdfs.raft.Operator.Remove:input_type -> gdfs.raft.OperatorRequest
+	5,  // 11: gdfs.raft.Operator.Save:input_type -> gdfs.raft.OperatorRequest
+	5,  // 12: gdfs.raft.Operator.Backup:input_type -> gdfs.raft.OperatorRequest
+	1,  // 13: gdfs.raft.Member.Status:output_type -> gdfs.raft.StatusReply
+	9,  // 14: gdfs.raft.Member.Join:output_type -> gdfs.raft.JoinReply
+	11, // 15: gdfs.raft.Member.Digest:output_type -> gdfs.raft.DigestReply
+	4,  // 16: gdfs.raft.Member.Watch:output_type -> gdfs.raft.Roster
+	6,  // 17: gdfs.raft.Operator.HandOver:output_type -> gdfs.raft.OperatorReply
+	6,  // 18: gdfs.raft.Operator.Remove:output_type -> gdfs.raft.OperatorReply
+	6,  // 19: gdfs.raft.Operator.Save:output_type -> gdfs.raft.OperatorReply
+	7,  // 20: gdfs.raft.Operator.Backup:output_type -> gdfs.raft.BackupPart
+	13, // [13:21] is the sub-list for method output_type
+	5,  // [5:13] is the sub-list for method input_type
+	5,  // [5:5] is the sub-list for extension type_name
+	5,  // [5:5] is the sub-list for extension extendee
+	0,  // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_raftpb_raft_proto_init() }
@@ -1127,11 +1177,11 @@ func file_raftpb_raft_proto_init() {
 	if File_raftpb_raft_proto != nil {
 		return
 	}
-	file_raftpb_raft_proto_msgTypes[12].OneofWrappers = []any{
-		(*Entry_Command)(nil),
-		(*Entry_RotateCalls)(nil),
-		(*Entry_ForgetCalls)(nil),
-		(*Entry_Digest)(nil),
+	file_raftpb_raft_proto_msgTypes[13].OneofWrappers = []any{
+		(*Proposal_Command)(nil),
+		(*Proposal_RotateCalls)(nil),
+		(*Proposal_ForgetCalls)(nil),
+		(*Proposal_Digest)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1139,7 +1189,7 @@ func file_raftpb_raft_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_raftpb_raft_proto_rawDesc), len(file_raftpb_raft_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

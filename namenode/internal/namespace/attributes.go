@@ -18,10 +18,9 @@ func (t Tree) setAttributes(r *fspb.SetAttributesRequest, result *fspb.Result) e
 		return err
 	}
 	if r.NameQuota != nil || r.SpaceQuota != nil {
-		sums := t.sums(n)
-		setQuota(&sums.NameQuota, r.NameQuota)
-		setQuota(&sums.SpaceQuota, r.SpaceQuota)
-		t.tx.Store(key(usagePrefix, n.id), sums)
+		sums := t.sums(n.id)
+		sums.nameQuota, sums.spaceQuota = *cmp.Or(r.NameQuota, &sums.nameQuota), *cmp.Or(r.SpaceQuota, &sums.spaceQuota)
+		t.saveSums(n.id, sums)
 	}
 	switch {
 	case n.Directory && (r.Mode != nil || r.Owner != "" || r.Group != ""):
@@ -38,14 +37,6 @@ func (t Tree) setAttributes(r *fspb.SetAttributesRequest, result *fspb.Result) e
 		n.ModifiedMs, n.AccessedMs = *cmp.Or(r.ModifiedMs, &n.ModifiedMs), *cmp.Or(r.AccessedMs, &n.AccessedMs)
 		return nil
 	})
-}
-
-func setQuota(quota **int64, wanted *int64) {
-	if wanted != nil {
-		if *quota = wanted; *wanted == noQuota {
-			*quota = nil
-		}
-	}
 }
 
 func (t Tree) maySet(r *fspb.SetAttributesRequest, n *inode) error {

@@ -28,31 +28,27 @@ const (
 	maxReshaped     = 20_000 // blocks that are dropped or moved
 )
 
-// split returns the names of an absolute, clean path. A name is any bytes but slash and NUL.
-func split(path string) ([]string, error) {
-	if path == "/" {
-		return nil, nil
+// checkPath accepts an absolute, clean path. A name is any bytes but slash and NUL.
+func checkPath(path string) error {
+	switch depth := strings.Count(path, "/"); {
+	case len(path) > maxPath:
+		return fault.Invalid.Errorf("the path has %d bytes, and the limit is %d", len(path), maxPath)
+	case !strings.HasPrefix(path, "/"):
+		return fault.Invalid.Errorf("the path must start with /")
+	case depth > maxDepth:
+		return fault.Invalid.Errorf("the path is %d levels deep, and the limit is %d", depth, maxDepth)
+	case path == "/":
+		return nil
 	}
-	if len(path) > maxPath {
-		return nil, fault.Invalid.Errorf("the path has %d bytes, and the limit is %d", len(path), maxPath)
-	}
-	rest, absolute := strings.CutPrefix(path, "/")
-	if !absolute {
-		return nil, fault.Invalid.Errorf("the path must start with /")
-	}
-	names := strings.Split(rest, "/")
-	if len(names) > maxDepth {
-		return nil, fault.Invalid.Errorf("the path is %d levels deep, and the limit is %d", len(names), maxDepth)
-	}
-	for _, name := range names {
+	for name := range strings.SplitSeq(path[1:], "/") {
 		switch {
 		case name == "" || name == "." || name == ".." || strings.Contains(name, "\x00"):
-			return nil, fault.Invalid.Errorf("%q is not a name", name)
+			return fault.Invalid.Errorf("%q is not a name", name)
 		case len(name) > maxName:
-			return nil, fault.Invalid.Errorf("a name has %d bytes, and the limit is %d", len(name), maxName)
+			return fault.Invalid.Errorf("a name has %d bytes, and the limit is %d", len(name), maxName)
 		}
 	}
-	return names, nil
+	return nil
 }
 
 // Check refuses a malformed command before it enters the log.
@@ -81,11 +77,6 @@ func Check(command *fspb.Command) error {
 		return checkConcat(c.Concat)
 	}
 	return nil
-}
-
-func checkPath(path string) error {
-	_, err := split(path)
-	return err
 }
 
 func checkMode(mode uint32) error {

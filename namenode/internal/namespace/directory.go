@@ -64,7 +64,9 @@ func (c *chain) count(t Tree) error {
 		return nil
 	}
 	for i, dir := range c.dirs[:len(c.dirs)-1] {
-		t.tx.Store(key(usagePrefix, dir.id), &fspb.Usage{Directories: int64(len(c.dirs) - 1 - i)})
+		sums := emptySums
+		sums.directories = int64(len(c.dirs) - 1 - i)
+		t.saveSums(dir.id, sums)
 	}
 	if c.revises {
 		t.revise(t.parent(c.dirs[0]))

@@ -16,8 +16,12 @@ type inode struct {
 
 // inode returns nil if there is none of that id.
 func (t Tree) inode(id uint64) *inode {
+	encoded := t.tx.Get(key(inodePrefix, id))
+	if encoded == nil {
+		return nil
+	}
 	n := &inode{id: id}
-	if !t.tx.Load(key(inodePrefix, id), &n.Inode) {
+	if !decodePlainInode(encoded, &n.Inode) && !t.tx.Decode(encoded, &n.Inode) {
 		return nil
 	}
 	return n
@@ -95,15 +99,14 @@ func (t Tree) resolve(path string) (spot, error) {
 
 // walk is resolve with a say in what happens where a directory on the way is missing.
 func (t Tree) walk(path string, missing func(spot) (*inode, error)) (at spot, err error) {
-	names, err := split(path)
-	if err != nil {
+	if err := checkPath(path); err != nil {
 		return at, err
 	}
 	if at.node = t.inode(rootID); at.node == nil {
 		return at, fault.Corrupt.Errorf("the namespace has no root")
 	}
-	for _, name := range names {
-		if at.node == nil {
+	for name, rest := "", path[1:]; rest != ""; {
+		if name, rest, _ = strings.Cut(rest, "/"); at.node == nil {
 			if at.node, err = missing(at); err != nil {
 				return at, err
 			}
@@ -138,7 +141,7 @@ func (t Tree) parent(n *inode) *inode {
 
 // lineage returns n and the directories above it up to the root, or nil if it or one of them has been deleted.
 func (t Tree) lineage(n *inode) (line []*inode) {
-	for ; n != nil; n = t.parent(n) {
+	for line = make([]*inode, 0, 8); n != nil; n = t.parent(n) {
 		if line = append(line, n); n.id == rootID {
 			return line
 		}

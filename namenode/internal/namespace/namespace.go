@@ -7,7 +7,7 @@
 //	e parent name      the child's inode id, and 1 if it is a directory or else 0
 //	f inode offset     the id of the file's block that starts there
 //	b block            BlockRecord
-//	u inode            Usage of the directory's tree, less the directory itself
+//	u inode            the sums of the directory's tree, less the directory itself
 //	l inode            the client that has the file open, or nothing if it waits to be recovered
 //	g inode            nothing: the inode is deleted, and waits to be freed
 //	t last             first: a range of the sequence that an earlier term issued
@@ -50,7 +50,11 @@ func encodeID(id uint64) []byte { return binary.BigEndian.AppendUint64(make([]by
 
 func decodeID[T string | []byte](b T) uint64 { return binary.BigEndian.Uint64([]byte(b[:8])) }
 
-func key(prefix string, id uint64) string { return prefix + string(encodeID(id)) }
+func key(prefix string, id uint64) string {
+	var encoded [8]byte
+	binary.BigEndian.PutUint64(encoded[:], id)
+	return prefix + string(encoded[:])
+}
 
 // Tree is the namespace as one caller sees it during one read or command.
 type Tree struct {

@@ -34,7 +34,7 @@ type place struct {
 
 // NewSurveyor starts on the directory that a Result has named.
 func (t Tree) NewSurveyor(dir uint64) *Surveyor {
-	return &Surveyor{&fspb.Survey{Directory: dir, Revision: t.sums(&inode{id: dir}).Revision}, []place{{dir: dir}}}
+	return &Surveyor{&fspb.Survey{Directory: dir, Revision: uint64(t.sums(dir).revision)}, []place{{dir: dir}}}
 }
 
 // Done reports whether the survey is complete.
@@ -66,7 +66,7 @@ func (s *Surveyor) visit(t Tree, dir *inode, from string, limit int) (seen int, 
 		return 0, err
 	}
 	guarded := dir.Mode&sticky != 0 && !t.owns(dir)
-	if !guarded && t.sums(dir).Directories == 0 {
+	if !guarded && t.sums(dir.id).directories == 0 {
 		return 0, nil
 	}
 	var below []place
@@ -114,9 +114,9 @@ func (t Tree) mayEmpty(n *inode, survey *fspb.Survey, result *fspb.Result) (may 
 // revise outdates the surveys of all trees that hold dir.
 func (t Tree) revise(dir *inode) {
 	for _, n := range t.lineage(dir) {
-		sums := t.sums(n)
-		sums.Revision++
-		t.tx.Store(key(usagePrefix, n.id), sums)
+		sums := t.sums(n.id)
+		sums.revision++
+		t.saveSums(n.id, sums)
 	}
 }
 

@@ -76,7 +76,7 @@ func TestSurveyOfAChangingTreeIsRightOrOutdated(t *testing.T) {
 		}
 		asAna(func(tree Tree) {
 			switch may := plainlyMayEmpty(tree, tree.inode(top)); {
-			case s.Revision != tree.sums(tree.inode(top)).Revision:
+			case s.Revision != uint64(tree.sums(top).revision):
 			case s.Refusal == nil && !may, s.Refusal != nil && may && !disturbed:
 				t.Fatalf("round %d: the survey found %v, but the rule says %v", round, s.Refusal, may)
 			case may:

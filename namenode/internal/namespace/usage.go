@@ -10,21 +10,18 @@ import (
 
 type usage struct{ directories, files, bytes, space int64 }
 
-func (u usage) minus(o usage) usage {
-	return usage{u.directories - o.directories, u.files - o.files, u.bytes - o.bytes, u.space - o.space}
+func (u usage) plus(o usage) usage {
+	return usage{u.directories + o.directories, u.files + o.files, u.bytes + o.bytes, u.space + o.space}
 }
 
-func (t Tree) sums(dir *inode) *fspb.Usage {
-	sums := new(fspb.Usage)
-	t.tx.Load(key(usagePrefix, dir.id), sums)
-	return sums
+func (u usage) minus(o usage) usage {
+	return usage{u.directories - o.directories, u.files - o.files, u.bytes - o.bytes, u.space - o.space}
 }
 
 // usage returns what n counts for in the directories above it.
 func (t Tree) usage(n *inode) usage {
 	if n.Directory {
-		below := t.sums(n)
-		return usage{1 + below.Directories, below.Files, below.Bytes, below.Space}
+		return t.sums(n.id).plus(usage{directories: 1})
 	}
 	reserved := n.Length
 	if open := t.openBlockOf(n); open != nil {
@@ -37,15 +34,15 @@ func (t Tree) usage(n *inode) usage {
 func (t Tree) above(n *inode) []*inode { return t.lineage(t.parent(n)) }
 
 // admit returns an error if more would take dir, whose sums are given, past a quota.
-func (t Tree) admit(dir *inode, sums *fspb.Usage, more usage) error {
+func (t Tree) admit(dir *inode, sums sums, more usage) error {
 	names := more.directories + more.files
-	if total := 1 + sums.Directories + sums.Files + names; names > 0 && sums.NameQuota != nil && total > *sums.NameQuota {
+	if total := 1 + sums.directories + sums.files + names; names > 0 && sums.nameQuota != noQuota && total > sums.nameQuota {
 		return fault.NameQuota.Errorf("The NameSpace quota (directories and files) of directory %s is exceeded: quota=%d file count=%d",
-			t.pathOf(dir), *sums.NameQuota, total)
+			t.pathOf(dir), sums.nameQuota, total)
 	}
-	if total := sums.Space + more.space; more.space > 0 && sums.SpaceQuota != nil && total > *sums.SpaceQuota {
+	if total := sums.space + more.space; more.space > 0 && sums.spaceQuota != noQuota && total > sums.spaceQuota {
 		return fault.SpaceQuota.Errorf("The DiskSpace quota of %s is exceeded: quota = %d B but diskspace consumed = %d B "+
-			"(a block counts in full, with its replicas, while it is written)", t.pathOf(dir), *sums.SpaceQuota, total)
+			"(a block counts in full, with its replicas, while it is written)", t.pathOf(dir), sums.spaceQuota, total)
 	}
 	return nil
 }
@@ -55,17 +52,16 @@ func (t Tree) charge(dirs []*inode, more usage) error {
 	if more == (usage{}) {
 		return nil
 	}
-	all := make([]*fspb.Usage, len(dirs))
+	all := make([]sums, 0, 8)
 	for i, dir := range dirs {
-		all[i] = t.sums(dir)
+		all = append(all, t.sums(dir.id))
 		if err := t.admit(dir, all[i], more); err != nil {
 			return err
 		}
 	}
 	for i, sums := range all {
-		sums.Directories, sums.Files = sums.Directories+more.directories, sums.Files+more.files
-		sums.Bytes, sums.Space = sums.Bytes+more.bytes, sums.Space+more.space
-		t.tx.Store(key(usagePrefix, dirs[i].id), sums)
+		sums.usage = sums.plus(more)
+		t.saveSums(dirs[i].id, sums)
 	}
 	return nil
 }
@@ -103,14 +99,21 @@ func (t Tree) Summarize(path string) (*fspb.Usage, error) {
 	if err != nil {
 		return nil, err
 	}
-	summary := new(fspb.Usage)
-	if at.node.Directory {
-		summary, err = t.sums(at.node), t.require(at.node, read|execute)
-	}
 	u := t.usage(at.node)
-	summary.Directories, summary.Files, summary.Bytes, summary.Space = u.directories, u.files, u.bytes, u.space
-	if err != nil {
-		return nil, err
+	summary := &fspb.Usage{Directories: u.directories, Files: u.files, Bytes: u.bytes, Space: u.space}
+	if at.node.Directory {
+		if err := t.require(at.node, read|execute); err != nil {
+			return nil, err
+		}
+		sums := t.sums(at.node.id)
+		summary.NameQuota, summary.SpaceQuota = ifSet(sums.nameQuota), ifSet(sums.spaceQuota)
 	}
 	return summary, nil
+}
+
+func ifSet(quota int64) *int64 {
+	if quota == noQuota {
+		return nil
+	}
+	return &quota
 }

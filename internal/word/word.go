@@ -9,6 +9,7 @@ package word
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"unsafe"
 )
 
@@ -36,4 +37,53 @@ func Load(b []byte) (low, high uint64) {
 	}
 	words, mask := (*[2]uint64)(start), &masks[min(len(b), 16)]
 	return words[0] & mask[0], words[1] & mask[1]
+}
+
+// Head returns a number that orders byte strings as far as their first 8 bytes do.
+//
+//go:nocheckptr
+//go:norace
+func Head(b []byte) uint64 {
+	start := unsafe.Pointer(unsafe.SliceData(b))
+	if len(b) == 0 || uintptr(start)%pageSize > pageSize-8 {
+		var padded [8]byte
+		copy(padded[:], b)
+		return binary.BigEndian.Uint64(padded[:])
+	}
+	return bits.ReverseBytes64(*(*uint64)(start) & masks[min(len(b), 8)][0])
+}
+
+// Append is append(dst, b...), but may write anywhere within the capacity of dst.
+func Append(dst, b []byte) []byte {
+	if len(b) > 16 || cap(dst)-len(dst) < 16 {
+		return append(dst, b...)
+	}
+	low, high := Load(b)
+	room := dst[len(dst) : len(dst)+16]
+	binary.LittleEndian.PutUint64(room, low)
+	binary.LittleEndian.PutUint64(room[8:], high)
+	return dst[:len(dst)+len(b)]
+}
+
+// Equal is bytes.Equal, for strings that mostly differ early.
+func Equal(a, b []byte) bool {
+	aLow, aHigh := Load(a)
+	bLow, bHigh := Load(b)
+	return (aLow^bLow)|(aHigh^bHigh)|uint64(len(a)^len(b)) == 0 && (len(a) <= 16 || string(a) == string(b))
+}
+
+// Shared returns how many bytes a and b begin with alike.
+func Shared(a, b []byte) int {
+	most := min(len(a), len(b))
+	for at := 0; at < most; at += 16 {
+		aLow, aHigh := Load(a[at:])
+		bLow, bHigh := Load(b[at:])
+		switch {
+		case aLow != bLow:
+			return min(most, at+bits.TrailingZeros64(aLow^bLow)/8)
+		case aHigh != bHigh:
+			return min(most, at+8+bits.TrailingZeros64(aHigh^bHigh)/8)
+		}
+	}
+	return most
 }

@@ -3,11 +3,10 @@ package sorter
 import (
 	"cmp"
 	"math"
-	"slices"
 )
 
-// entryCost is the memory that a record takes beyond its bytes: an entry, a spare one, and room for their slices to grow.
-const entryCost = 48
+// leastLimit spares a collector that has been given next to no memory a file for every few records.
+const leastLimit = 512 << 10
 
 // Collector takes a map's records in any order, and makes one file of them, sorted within each partition.
 // It keeps its memory from one task to the next.
@@ -15,22 +14,21 @@ type Collector struct {
 	// Limit is how many bytes it may hold before it spills, at most 2 GiB. It may be changed at any time.
 	Limit int
 
-	spills         *Spills
-	arena          arena
-	entries, spare []entry
-	err            error
+	spills *Spills
+	arena  arena
+	err    error
 }
 
 // Reset begins a task.
 func (c *Collector) Reset(spills *Spills, limit int) {
-	c.Limit, c.spills, c.entries, c.err = limit, spills, c.entries[:0], nil
-	c.arena.reset()
+	c.Limit, c.spills, c.err = limit, spills, nil
+	c.arena.reset(spills.Partitions)
 }
 
 // Lend returns the collector's pool, empty, for use until the next Reset. It gives up its other memory.
 func (c *Collector) Lend() *Pool {
-	c.spills, c.entries, c.spare = nil, nil, nil
-	c.arena.reset()
+	c.spills, c.arena = nil, arena{Pool: c.arena.Pool}
+	c.arena.Reset()
 	return &c.arena.Pool
 }
 
@@ -51,11 +49,7 @@ func (c *Collector) Add(key, value []byte) { c.AddTo(Partition(key, c.spills.Par
 
 // AddTo is Add for a job with a partitioner of its own. Equal keys must go to the same partition.
 func (c *Collector) AddTo(partition int, key, value []byte) {
-	if len(c.entries) == cap(c.entries) {
-		c.entries = slices.Grow(c.entries, min(max(len(c.entries), 1024), c.Limit/entryCost/4+1))
-	}
-	c.entries = append(c.entries, entry{prefixOf(key), c.arena.add(key, value), uint32(partition)})
-	if c.arena.used+len(c.entries)*entryCost >= max(c.Limit, 2*chunkSize) {
+	if c.arena.add(partition, key, value); c.arena.memory() >= max(c.Limit, leastLimit) {
 		c.spill()
 	}
 }
@@ -65,39 +59,12 @@ func (c *Collector) Err() error { return c.err }
 
 func (c *Collector) spill() {
 	if c.err == nil {
-		parts, typical := c.sort(), min(c.arena.used/max(1, len(c.entries)), 4*cacheLine)
 		c.err = c.spills.write(func(partition int, w *writer) error {
-			for batch := range slices.Chunk(parts[partition], touchBatch) {
-				c.arena.touch(batch, typical)
-				for _, e := range batch {
-					w.write(c.arena.record(e.location))
-				}
-			}
+			c.arena.write(&c.arena.partitions[partition], w)
 			return nil
 		})
 	}
-	c.entries = c.entries[:0]
-	c.arena.reset()
-}
-
-// sort returns the sorted entries of each partition.
-func (c *Collector) sort() [][]entry {
-	c.spare = slices.Grow(c.spare[:0], len(c.entries))[:len(c.entries)]
-	counts := make([]int, c.spills.Partitions)
-	for _, e := range c.entries {
-		counts[e.partition]++
-	}
-	parts, start := make([][]entry, len(counts)), 0
-	for partition, count := range counts {
-		parts[partition], start = c.spare[start:start], start+count
-	}
-	for _, e := range c.entries {
-		parts[e.partition] = append(parts[e.partition], e)
-	}
-	for _, part := range parts {
-		c.arena.sort(part, c.entries[:len(part)], 0)
-	}
-	return parts
+	c.arena.reset(c.spills.Partitions)
 }
 
 // Beside sorts other records on the way to this collector, in the same directory and with as much memory.
@@ -126,7 +93,7 @@ func (c *Collector) Beside(other *Collector, fill func() error, drain func(*Grou
 
 // Finish returns the one run that holds every record.
 func (c *Collector) Finish() (Run, error) {
-	if c.spills.finishing = len(c.spills.runs) == 0; c.spills.finishing || len(c.entries) > 0 {
+	if c.spills.finishing = len(c.spills.runs) == 0; c.spills.finishing || c.arena.largest > 0 {
 		c.spill()
 	}
 	if c.spills.finishing = true; c.err == nil {

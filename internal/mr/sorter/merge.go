@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"math"
 	"math/bits"
+
+	"github.com/gdfs/gdfs/internal/word"
 )
 
 // merger yields the records of several segments in order. It is a tournament tree in which each node remembers
@@ -34,7 +36,7 @@ func newMerger(sources []*Reader) *merger {
 
 func (m *merger) advance(i int) {
 	if source := m.sources[i]; source.Next() {
-		m.prefixes[i] = prefixOf(source.Key)
+		m.prefixes[i] = prefixOf(source.Key())
 	} else if m.prefixes[i] = exhausted; m.err == nil {
 		m.err = source.Err()
 	}
@@ -58,7 +60,7 @@ func (m *merger) before(a, b int) bool {
 		return m.prefixes[a] < m.prefixes[b]
 	}
 	if prefix := m.prefixes[a]; prefix != exhausted && continues(prefix) {
-		if order := bytes.Compare(m.sources[a].Key, m.sources[b].Key); order != 0 {
+		if order := bytes.Compare(m.sources[a].Key(), m.sources[b].Key()); order != 0 {
 			return order < 0
 		}
 	}
@@ -72,9 +74,13 @@ func (m *merger) crown(winner int) {
 }
 
 func (m *merger) next() {
-	winner := m.winner
-	m.advance(winner)
-	prefixes, losers := m.prefixes, m.losers
+	m.advance(m.winner)
+	m.replay()
+}
+
+// replay finds the new winner, once the last one has advanced.
+func (m *merger) replay() {
+	winner, prefixes, losers := m.winner, m.prefixes, m.losers
 	least := prefixes[winner]
 	for node := (len(losers) + winner) >> 1; node > 0; node >>= 1 {
 		loser := losers[node]
@@ -100,8 +106,9 @@ type Groups struct {
 	Keys, Records int64
 
 	merger *merger
-	taken  bool // the merger's top has been handed out
-	inside bool // it may belong to Key
+	prefix uint64 // of Key
+	taken  bool   // the merger's top has been handed out
+	inside bool   // it may belong to Key
 	total  int64
 	files  runFiles
 }
@@ -123,7 +130,7 @@ func (g *Groups) Next() bool {
 	if g.merger.top == nil {
 		return false
 	}
-	g.Key, g.inside = append(g.Key[:0], g.merger.top.Key...), true
+	g.Key, g.prefix, g.inside = word.Append(g.Key[:0], g.merger.top.Key()), g.merger.prefixes[g.merger.winner], true
 	g.Keys++
 	return true
 }
@@ -133,21 +140,28 @@ func (g *Groups) Value() (value []byte, ok bool) {
 	if !g.inside {
 		return nil, false
 	}
-	if g.taken {
-		g.merger.next()
-		top := g.merger.top
-		if top == nil || string(top.Key) != string(g.Key) && (g.Together == nil || !g.Together(g.Key, top.Key)) {
-			g.taken, g.inside = false, false
-			return nil, false
+	if m := g.merger; g.taken {
+		if m.advance(m.winner); !g.winnerHasKey() { // or else it wins again
+			if m.replay(); m.top == nil || !g.winnerHasKey() && (g.Together == nil || !g.Together(g.Key, m.top.Key())) {
+				g.taken, g.inside = false, false
+				return nil, false
+			}
 		}
 	}
 	g.taken = true
 	g.Records++
-	return g.merger.top.Value, true
+	return g.merger.top.Value(), true
 }
 
+func (g *Groups) winnerHasKey() bool {
+	m := g.merger
+	return m.prefixes[m.winner] == g.prefix && (!continues(g.prefix) || g.topHasKey())
+}
+
+func (g *Groups) topHasKey() bool { return string(g.merger.top.Key()) == string(g.Key) }
+
 // ValueKey returns the key of the value that was last returned, and is valid as long as that.
-func (g *Groups) ValueKey() []byte { return g.merger.top.Key }
+func (g *Groups) ValueKey() []byte { return g.merger.top.Key() }
 
 // Err returns what ended the records early, if anything did.
 func (g *Groups) Err() error { return g.merger.err }
@@ -156,7 +170,7 @@ func (g *Groups) Err() error { return g.merger.err }
 func (g *Groups) Progress() float32 {
 	left := int64(0)
 	for _, source := range g.merger.sources {
-		left += source.left + int64(len(source.records))
+		left += source.left + int64(len(source.frame)-source.end)
 	}
 	return 1 - float32(left)/float32(max(1, g.total))
 }

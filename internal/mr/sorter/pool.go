@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// Slabs double up to this size, so a small task touches little memory, and a large one has huge pages.
-	largestSlab = 4 * hugepage.Size
+	// Slabs double from one size to the other, so a small task touches little memory, and a large one has huge pages.
+	smallestSlab, largestSlab = 256 << 10, 4 * hugepage.Size
 
 	// largestShared bounds what is lost at the end of a slab.
 	largestShared = 1 << 20
@@ -58,7 +58,7 @@ func (p *Pool) take(n int) (b []byte) {
 	}
 	for n > len(p.rest) {
 		if p.begun == len(p.slabs) {
-			p.slabs = append(p.slabs, hugepage.Make[byte](min((p.used+chunkSize-1)/chunkSize*chunkSize, largestSlab)))
+			p.slabs = append(p.slabs, hugepage.Make[byte](min((p.used+smallestSlab-1)/smallestSlab*smallestSlab, largestSlab)))
 		}
 		p.used += len(p.rest)
 		p.rest = p.slabs[p.begun]

@@ -53,7 +53,7 @@ func TestPoolKeepsItsMemoryUntilThatIsNeededElsewhere(t *testing.T) {
 	}
 	p.Reset()
 	p.take(1)
-	if p.Trim(); p.size() > chunkSize {
+	if p.Trim(); p.size() > smallestSlab {
 		t.Errorf("%d bytes stay for a task that holds one", p.size())
 	}
 }

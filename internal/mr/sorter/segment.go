@@ -19,10 +19,12 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"math/bits"
 	"slices"
 
 	"github.com/gdfs/gdfs/internal/compression"
 	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/word"
 )
 
 const (
@@ -38,40 +40,44 @@ var (
 	errDamaged = fault.Corrupt.Errorf("intermediate data is damaged or cut short")
 )
 
-func appendRecord(b, key, value []byte) []byte {
-	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(len(key))), uint64(len(value)))
-	return append(append(b, key...), value...)
+func recordSize(key, value []byte) int {
+	if len(key)|len(value) < 0x80 {
+		return 2 + len(key) + len(value)
+	}
+	return (bits.Len(uint(len(key)|1))+6)/7 + (bits.Len(uint(len(value)|1))+6)/7 + len(key) + len(value)
 }
 
-// cutRecord splits the first record off b. ok is false if it is not whole.
-func cutRecord(b []byte) (key, value, rest []byte, ok bool) {
-	var keyLength, valueLength uint64
-	if len(b) >= 2 && b[0]|b[1] < 0x80 {
-		keyLength, valueLength, b = uint64(b[0]), uint64(b[1]), b[2:]
+// appendRecord may write anywhere within the capacity of b.
+func appendRecord(b, key, value []byte) []byte {
+	if len(key)|len(value) < 0x80 {
+		b = append(b, byte(len(key)), byte(len(value)))
 	} else {
-		var n, m int
-		if keyLength, n = binary.Uvarint(b); n <= 0 {
-			return nil, nil, nil, false
-		}
-		if valueLength, m = binary.Uvarint(b[n:]); m <= 0 {
-			return nil, nil, nil, false
-		}
-		b = b[n+m:]
+		b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(len(key))), uint64(len(value)))
 	}
-	if keyLength > uint64(len(b)) || valueLength > uint64(len(b))-keyLength {
-		return nil, nil, nil, false
+	return word.Append(word.Append(b, key), value)
+}
+
+// measure returns where the key and the value of the first record in b begin, and where that ends.
+// If it is not whole, end lies beyond b.
+func measure(b []byte) (keyAt, valueAt, end int) {
+	if len(b) >= 2 && b[0]|b[1] < 0x80 {
+		return 2, 2 + int(b[0]), 2 + int(b[0]) + int(b[1])
 	}
-	end := keyLength + valueLength
-	return b[:keyLength:keyLength], b[keyLength:end:end], b[end:], true
+	keyLength, n := binary.Uvarint(b)
+	valueLength, m := binary.Uvarint(b[max(n, 0):])
+	if n <= 0 || m <= 0 || max(keyLength, valueLength) > uint64(len(b)) {
+		return 0, 0, len(b) + 1
+	}
+	return n + m, n + m + int(keyLength), n + m + int(keyLength+valueLength)
 }
 
 // Reader reads one segment.
 type Reader struct {
-	// Key and Value are valid until the next call of Next.
-	Key, Value []byte
+	frame []byte // its records
+	// Where the record at hand lies there. Numbers are cheaper to store than slices, which the collector of garbage must know of.
+	start, keyAt, valueAt, end int
 
-	records  []byte    // what is left of the frame
-	cold     int       // how much of that, at its end, has not been brought into the cache
+	warmed   int       // how much of the frame has been brought into the cache
 	touched  byte      // keeps the loads that do so from being optimized away
 	memory   []byte    // the frames after it, of a segment in memory
 	later    [][]byte  // and those after them
@@ -92,22 +98,29 @@ func ReadStream(r io.Reader, length int64) *Reader { return &Reader{stream: r, l
 
 // Next moves to the next record. When it returns false, see Err.
 func (r *Reader) Next() bool {
-	for len(r.records) == 0 {
-		packed, ok := r.nextFrame()
-		if !ok || packed && !r.unpack() {
+	for r.end >= len(r.frame) {
+		r.frame, r.end, r.warmed = nil, 0, 0
+		if packed, ok := r.nextFrame(); !ok || packed && !r.unpack() {
 			return false
 		}
-		r.cold = len(r.records)
 	}
-	if r.cold > 0 && len(r.records)-r.cold < warmAhead {
+	start := r.end
+	if r.warmed-start < warmAhead && r.warmed < len(r.frame) {
 		r.warm()
 	}
-	var whole bool
-	if r.Key, r.Value, r.records, whole = cutRecord(r.records); !whole {
+	keyAt, valueAt, end := measure(r.frame[start:])
+	if r.start, r.keyAt, r.valueAt, r.end = start, start+keyAt, start+valueAt, start+end; r.end > len(r.frame) {
 		r.err = errDamaged
+		return false
 	}
-	return whole
+	return true
 }
+
+// Key is valid until the next call of Next.
+func (r *Reader) Key() []byte { return r.frame[r.keyAt:r.valueAt:r.valueAt] }
+
+// Value is valid as long as Key.
+func (r *Reader) Value() []byte { return r.frame[r.valueAt:r.end:r.end] }
 
 // warmAhead is how near the cold part of a frame may come.
 const warmAhead = 4 * cacheLine
@@ -115,9 +128,9 @@ const warmAhead = 4 * cacheLine
 // warm brings the next records into the cache. A merge reads more streams than the processor can follow by itself,
 // and would wait for their lines one by one.
 func (r *Reader) warm() {
-	cold := r.records[max(0, len(r.records)-r.cold):]
-	batch := cold[:min(len(cold), 32*cacheLine)]
-	r.touched, r.cold = touchLines(batch), len(cold)-len(batch)
+	from := max(r.warmed, r.end)
+	r.warmed = min(len(r.frame), from+32*cacheLine)
+	r.touched = touchLines(r.frame[from:r.warmed])
 }
 
 // Err returns what ended the segment early, if anything did.
@@ -150,7 +163,7 @@ func (r *Reader) nextFrame() (packed, ok bool) {
 	if r.err != nil {
 		return false, false
 	}
-	if r.records, r.largest = records, max(r.largest, len(records)); packed {
+	if r.frame, r.largest = records, max(r.largest, len(records)); packed {
 		r.overhead = max(r.overhead, int(binary.BigEndian.Uint32(records[1:])))
 		r.largest = max(r.largest, len(records)+r.overhead)
 	}
@@ -166,11 +179,11 @@ func checksum(records []byte, packed bool) uint32 {
 }
 
 func (r *Reader) unpack() bool {
-	codec, length, stream := int(r.records[0]), int(binary.BigEndian.Uint32(r.records[1:])), r.records[packedHeader:]
-	if r.records, r.err = nil, errDamaged; codec < len(compression.Codecs) {
+	codec, length, stream := int(r.frame[0]), int(binary.BigEndian.Uint32(r.frame[1:])), r.frame[packedHeader:]
+	if r.frame, r.err = nil, errDamaged; codec < len(compression.Codecs) {
 		room := slices.Grow(r.unpacked[:0], min(length, 2*frameSize)+bytes.MinRead)
 		if records, err := compression.Codecs[codec].Unpack(room, stream, length); err == nil && len(records) == length {
-			r.records, r.unpacked, r.err = records, records, nil
+			r.frame, r.unpacked, r.err = records, records, nil
 		}
 	}
 	return r.err == nil
@@ -200,82 +213,4 @@ func readFull(r io.Reader, b []byte) error {
 		return errDamaged
 	}
 	return err
-}
-
-// Combine appends to dst the one value that stands for a and b.
-type Combine func(dst, a, b []byte) []byte
-
-// writer writes segments one after another. With a combiner, each run of equal keys becomes one record.
-type writer struct {
-	out     io.Writer
-	combine Combine
-	codec   *compression.Codec
-	onFrame func()
-
-	frame, packed      []byte
-	key, value, spare  []byte // the record being combined
-	holding            bool
-	taken, given, size int64  // records in, records out, bytes out
-	largest            int    // frame
-	digest             uint64 // of all frames
-	err                error
-}
-
-func (w *writer) write(key, value []byte) {
-	w.taken++
-	switch {
-	case w.combine == nil:
-		w.put(key, value)
-	case w.holding && string(key) == string(w.key):
-		w.value, w.spare = w.combine(w.spare[:0], w.value, value), w.value
-	default:
-		w.release()
-		w.key, w.value, w.holding = append(w.key[:0], key...), append(w.value[:0], value...), true
-	}
-}
-
-func (w *writer) release() {
-	if w.holding {
-		w.put(w.key, w.value)
-		w.holding = false
-	}
-}
-
-func (w *writer) put(key, value []byte) {
-	if len(w.frame) == 0 {
-		w.frame = append(w.frame, make([]byte, frameHeader)...)
-	}
-	w.given++
-	if w.frame = appendRecord(w.frame, key, value); len(w.frame) >= frameSize {
-		w.endFrame()
-	}
-}
-
-func (w *writer) endFrame() {
-	if len(w.frame) == 0 {
-		return
-	}
-	frame, flag, memory := w.frame, uint32(0), len(w.frame)-frameHeader
-	if w.codec != nil {
-		w.packed = append(append(w.packed[:0], frame[:frameHeader]...), byte(slices.Index(compression.Codecs, w.codec)))
-		w.packed = w.codec.Pack(binary.BigEndian.AppendUint32(w.packed, uint32(memory)), frame[frameHeader:])
-		if len(w.packed) < len(frame) {
-			frame, flag, memory = w.packed, packedBit, memory+len(w.packed)
-		}
-	}
-	binary.BigEndian.PutUint32(frame, uint32(len(frame)-frameHeader)|flag)
-	binary.BigEndian.PutUint32(frame[4:], checksum(frame[frameHeader:], flag != 0))
-	w.digest = (w.digest ^ binary.BigEndian.Uint64(frame)) * 0x100000001b3
-	if w.err == nil {
-		_, w.err = w.out.Write(frame)
-	}
-	w.largest = max(w.largest, memory)
-	w.size, w.frame = w.size+int64(len(frame)), w.frame[:0]
-	w.onFrame()
-}
-
-func (w *writer) endSegment() {
-	w.release()
-	w.endFrame()
-	w.digest = (w.digest + 1) * 0x100000001b3 // so that it matters which segment a frame is in
 }

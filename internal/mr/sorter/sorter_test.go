@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -27,7 +28,7 @@ func randomPairs(random *rand.Rand, n int) []pair {
 			key = append(key, "\x00\x01a\xff"[random.IntN(4)])
 		}
 		if random.IntN(5000) == 0 {
-			key = append(bytes.Repeat([]byte("k"), chunkSize), key...)
+			key = append(bytes.Repeat([]byte("k"), smallestSlab), key...)
 		}
 		pairs[i] = pair{string(key), fmt.Sprint(i, ";")}
 	}
@@ -57,7 +58,7 @@ func collect(t *testing.T, c *Collector, spills *Spills, limit int, pairs []pair
 func readAll(t *testing.T, r *Reader) (pairs []pair) {
 	t.Helper()
 	for r.Next() {
-		pairs = append(pairs, pair{string(r.Key), string(r.Value)})
+		pairs = append(pairs, pair{string(r.Key()), string(r.Value())})
 	}
 	if r.Err() != nil {
 		t.Fatal(r.Err())
@@ -101,6 +102,54 @@ func TestCollectorIsAStableSortWhateverItsLimits(t *testing.T) {
 			if got := readAll(t, readMemory(contents[span.Offset:][:span.Length])); !slices.Equal(got, want) {
 				t.Fatalf("seed %d: partition %d has %d records, not the %d wanted in their order", seed, partition, len(got), len(want))
 			}
+		}
+	}
+}
+
+// Each input is large enough for a bucket to burst, and some for those that it bursts into.
+func TestBurstsKeepTheOrderWhateverTheKeysDoLater(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 0))
+	const n = 6 * burstCount
+	var c Collector
+	for name, key := range map[string]func(i int) string{
+		"rising":  func(i int) string { return fmt.Sprintf("row%07d", i) },
+		"falling": func(i int) string { return fmt.Sprint(n - i) },
+		"one":     func(i int) string { return "the one key"[:11-i/(n-9)] },
+		"off the stem": func(i int) string {
+			key := []byte("a stem of some length/" + strconv.Itoa(random.IntN(5000)))
+			if i > burstCount && i%3 == 0 {
+				key[random.IntN(len(key))] = byte(random.Uint32())
+				key = key[:random.IntN(len(key))]
+			}
+			return string(key)
+		},
+		"some too large to share": func(i int) string {
+			return strings.Repeat("x", i%97/96*(largestChunk/8-20+random.IntN(30))) + strconv.Itoa(random.IntN(n))
+		},
+	} {
+		pairs := make([]pair, n)
+		for i := range pairs {
+			pairs[i] = pair{key(i), strconv.Itoa(i)}
+		}
+		_, contents := collect(t, &c, &Spills{Partitions: 1}, 1<<30, pairs)
+		if !slices.Equal(readAll(t, readMemory(contents)), sorted(pairs)) {
+			t.Errorf("%s: the records are not those wanted in their order", name)
+		}
+	}
+}
+
+// The worst is with 8 partitions, each of which has just burst into buckets that are nearly empty.
+func TestMemoryStaysInProportionToTheRecords(t *testing.T) {
+	for _, partitions := range []int{1, 8, 1000} {
+		var a arena
+		a.reset(partitions)
+		const records, size = 10 * burstCount, 22
+		random, key := rand.New(rand.NewPCG(6, 0)), make([]byte, 10)
+		for i := range records {
+			a.add(i%partitions, randomBytes(key[:0], random, i), key)
+		}
+		if a.memory() > records*size*5/2 {
+			t.Errorf("in %d partitions, %d bytes take %d", partitions, records*size, a.memory())
 		}
 	}
 }
@@ -212,8 +261,11 @@ func FuzzRecord(f *testing.F) {
 	f.Add([]byte("\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x01"))
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		_ = readMemory(encoded).Verify()
-		if key, value, rest, ok := cutRecord(encoded); ok && !bytes.HasSuffix(encoded, slices.Concat(key, value, rest)) {
-			t.Errorf("%q, %q and %q are not the end of %q", key, value, rest, encoded)
+		if keyAt, valueAt, end := measure(encoded); end <= len(encoded) {
+			key, value := encoded[keyAt:valueAt], encoded[valueAt:end]
+			if again := appendRecord(nil, key, value); len(again) != recordSize(key, value) || len(again) > end {
+				t.Errorf("%q is written as %q, whose size is given as %d", encoded[:end], again, recordSize(key, value))
+			}
 		}
 	})
 }

@@ -93,7 +93,7 @@ func (s *Spills) Merge(segments []*Reader) error {
 func copyMerged(w *writer, segments []*Reader) error {
 	m := newMerger(segments)
 	for ; m.top != nil && w.err == nil; m.next() {
-		w.write(m.top.Key, m.top.Value)
+		w.write(m.top.frame[m.top.start:m.top.end])
 	}
 	return m.err
 }

@@ -66,7 +66,9 @@ func Records[K, V any](in *Input) iter.Seq2[K, V] {
 			keyType, valueType := reader.Types()
 			key, keyErr := keys.Read(keyType, reader.Key(), separator)
 			value, valueErr := values.Read(valueType, payload, separator)
-			if err = cmp.Or(keyErr, valueErr); err == nil && !yield(key, value) {
+			if keyErr != nil || valueErr != nil {
+				err = cmp.Or(keyErr, valueErr)
+			} else if !yield(key, value) {
 				return
 			}
 		}

@@ -126,38 +126,31 @@ func (r *runner[K, V, OutK, OutV]) Map(task *mr.Task, in *format.Reader, collect
 	folds := r.job.Combine != nil && r.values.Flat
 	if folds {
 		collector.Limit = task.Memory / 2
-		out.emit = r.beginFolding(task.Memory/2, collect, &size)
+		out.emit = r.beginFolding(task.Memory/2, collect)
 	}
 	if err := r.mapRecords(out, math.MaxInt64); err != nil {
 		return err
 	}
 	if folds {
 		r.table.Flush()
+		size = r.table.KeyBytes + out.emitted*int64(len(r.values.View(*new(V))))
 		task.Counters[counter.CombineInputRecords] += r.table.Absorbed
 	}
 	task.Counters[counter.MapOutputRecords], task.Counters[counter.MapOutputBytes] = out.emitted, size
 	return run.failure
 }
 
-// beginFolding puts the table in front of collect. The function that it returns adds the bytes of each record to size.
-func (r *runner[K, V, OutK, OutV]) beginFolding(memory int, collect func(key, value []byte), size *int64) func(K, V) {
+// beginFolding puts the table in front of collect.
+func (r *runner[K, V, OutK, OutV]) beginFolding(memory int, collect func(key, value []byte)) func(K, V) {
 	if r.table == nil {
 		r.table = fold.New(r.job.Combine)
 	}
-	table, valueSize := r.table, int64(len(r.values.View(*new(V))))
-	table.Reset(memory, func(key []byte, value V) { collect(key, r.values.View(value)) })
-	// Text is its own encoding, and sparing the call that says so matters at this rate.
-	if direct, isText := any(func(key Text, value V) {
-		*size += int64(len(key)) + valueSize
-		table.Add(key, value)
-	}).(func(K, V)); isText {
+	r.table.Reset(memory, func(key []byte, value V) { collect(key, r.values.View(value)) })
+	add := fold.Adder[Text](r.table)
+	if direct, isText := any(add).(func(K, V)); isText { // which is its own encoding
 		return direct
 	}
-	return func(key K, value V) {
-		encoded := r.keys.View(key)
-		*size += int64(len(encoded)) + valueSize
-		table.Add(encoded, value)
-	}
+	return func(key K, value V) { add(r.keys.View(key), value) }
 }
 
 func (r *runner[K, V, OutK, OutV]) Reduce(task *mr.Task, in *sorter.Groups) error {

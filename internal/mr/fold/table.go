@@ -7,6 +7,7 @@ package fold
 import (
 	"encoding/binary"
 	"hash/maphash"
+	"math"
 	"math/bits"
 	"math/rand/v2"
 	"unsafe"
@@ -48,13 +49,28 @@ type Table[V any] struct {
 	seeds [2]uint64
 	seed  maphash.Seed
 
-	batch    [batchSize]slot[V]
-	homes    [batchSize]uint64
-	batched  int
+	shorts, longs batch[V]
+	waiting       []byte // the keys of longs, whose offsets are into this
+	homes         [batchSize]uint64
+	hits, misses  [batchSize]uint8
+
 	folded   int64 // values merged into another since the table was last empty
 	Absorbed int64 // the same, in this task
+	KeyBytes int64 // of all records of this task
 	bypassed bool
 	touched  uint64 // keeps the loads that only fetch slots from being optimized away
+}
+
+// batch holds records that have not been looked up yet.
+type batch[V any] struct {
+	records [batchSize]slot[V]
+	count   uint
+}
+
+func (b *batch[V]) take() []slot[V] {
+	records := b.records[:b.count]
+	b.count = 0
+	return records
 }
 
 // New returns an empty table.
@@ -69,19 +85,24 @@ func (t *Table[V]) Reset(limit int, pass func(key []byte, value V)) {
 	if t.keys > 0 {
 		clear(t.slots)
 	}
-	t.limit, t.pass, t.keys, t.long, t.batched, t.folded, t.Absorbed, t.bypassed = limit, pass, 0, t.long[:0], 0, 0, 0, false
+	t.limit, t.pass, t.keys, t.long, t.waiting = limit, pass, 0, t.long[:0], t.waiting[:0]
+	t.shorts.count, t.longs.count, t.folded, t.Absorbed, t.KeyBytes, t.bypassed = 0, 0, 0, 0, 0, false
 }
 
-// Add takes a record.
-func (t *Table[V]) Add(key []byte, value V) {
-	if len(key) > inlineLength || t.bypassed {
-		t.addLong(key, value)
-		return
-	}
-	low, high := word.Load(key)
-	t.batch[t.batched%batchSize] = slot[V]{low, high | uint64(len(key)+1)<<56, value}
-	if t.batched++; t.batched == batchSize {
-		t.addBatch()
+// Adder returns the function that gives a table a record. It is no method, so that it can have the very type that its caller
+// needs: at this rate, one more call for each record matters.
+func Adder[K ~[]byte, V any](t *Table[V]) func(key K, value V) {
+	return func(key K, value V) {
+		if t.KeyBytes += int64(len(key)); len(key) > inlineLength || t.bypassed {
+			t.addLong(key, value)
+			return
+		}
+		low, high := word.Load(key)
+		record := &t.shorts.records[t.shorts.count%batchSize]
+		record.low, record.high, record.value = low, high|uint64(len(key)+1)<<56, value
+		if t.shorts.count++; t.shorts.count == batchSize {
+			t.foldShorts()
+		}
 	}
 }
 
@@ -90,22 +111,53 @@ func (t *Table[V]) hash(low, high uint64) uint64 {
 	return (a ^ b) * 0x9e3779b97f4a7c15
 }
 
-func (t *Table[V]) addBatch() {
-	batch, slots, mask, shift := t.batch[:t.batched], t.slots, uint64(len(t.slots)-1), t.shift&63
-	t.batched = 0
-	homes := t.homes[:len(batch)]
-	for i := range batch {
-		homes[i] = t.hash(batch[i].low, batch[i].high) >> shift
-	}
+// touch brings slots into the cache, and the one after each. No branch depends on these loads, so the processor runs many side by side.
+func (t *Table[V]) touch(homes []uint64) {
 	var touched uint64
-	for _, home := range homes { // no branch depends on these loads, so the processor runs many side by side
-		touched += slots[home].high
+	slots, mask := t.slots, uint64(len(t.slots)-1)
+	for _, home := range homes {
+		touched += slots[home].low + slots[(home+1)&mask].low
 	}
 	t.touched = touched
-	added := 0
-	for i := range batch {
-		record := &batch[i]
-		for at := homes[i]; ; at = (at + 1) & mask {
+}
+
+func (t *Table[V]) foldShorts() {
+	records := t.shorts.take()
+	homes, shift := t.homes[:len(records)], t.shift&63
+	for i := range records {
+		homes[i] = t.hash(records[i].low, records[i].high) >> shift
+	}
+	t.touch(homes)
+	hits := t.sift(len(records))
+	t.foldHits(t.hits[:hits])
+	added := t.foldMisses(t.misses[:len(records)-hits])
+	t.count(added, len(records)-added)
+}
+
+// sift lists the records whose keys are in their home slots, and the others. Which are cannot be predicted, so it does not branch.
+func (t *Table[V]) sift(records int) (hits int) {
+	slots := t.slots
+	for i, home := range t.homes[:records] {
+		s, record := &slots[home], &t.shorts.records[i]
+		_, hit := bits.Sub64((s.high^record.high)|(s.low^record.low), 1, 0)
+		t.hits[uint8(hits)], t.misses[uint8(i-hits)] = uint8(i), uint8(i)
+		hits += int(hit)
+	}
+	return hits
+}
+
+func (t *Table[V]) foldHits(hits []uint8) {
+	for _, i := range hits {
+		s := &t.slots[t.homes[i]]
+		s.value = t.combine(s.value, t.shorts.records[i].value)
+	}
+}
+
+func (t *Table[V]) foldMisses(misses []uint8) (added int) {
+	slots, mask := t.slots, uint64(len(t.slots)-1)
+	for _, i := range misses {
+		record := &t.shorts.records[i]
+		for at := t.homes[i]; ; at = (at + 1) & mask {
 			s := &slots[at]
 			if (s.high^record.high)|(s.low^record.low) == 0 {
 				s.value = t.combine(s.value, record.value)
@@ -118,37 +170,70 @@ func (t *Table[V]) addBatch() {
 			}
 		}
 	}
-	t.count(added, len(batch)-added)
+	return added
 }
 
 const (
 	offsetBits = 32
 	maxLong    = 1<<(56-offsetBits) - 1
+
+	// mostWaiting is how many bytes of long keys end a batch early.
+	mostWaiting = 64 << 10
 )
 
-func (t *Table[V]) longKey(high uint64) []byte {
-	return t.long[uint32(high):][:high>>offsetBits&maxLong]
-}
+// keyIn returns a long key, given the high of its slot.
+func keyIn(keys []byte, high uint64) []byte { return keys[uint32(high):][:high>>offsetBits&maxLong] }
 
 func (t *Table[V]) addLong(key []byte, value V) {
 	if t.bypassed || len(key) > min(maxLong, t.limit/16) {
 		t.pass(key, value)
 		return
 	}
-	hash, mask := maphash.Bytes(t.seed, key), uint64(len(t.slots)-1)
-	for at := hash >> t.shift; ; at = (at + 1) & mask {
-		switch s := &t.slots[at]; {
-		case s.low == hash && s.high >= longTag && string(t.longKey(s.high)) == string(key):
-			s.value = t.combine(s.value, value)
-			t.folded++
-			return
-		case s.high == 0:
-			*s = slot[V]{hash, longTag | uint64(len(key))<<offsetBits | uint64(len(t.long)), value}
-			t.long = append(t.long, key...)
-			t.count(1, 0)
-			return
+	t.longs.records[t.longs.count] = slot[V]{maphash.Bytes(t.seed, key), longTag | uint64(len(key))<<offsetBits | uint64(len(t.waiting)), value}
+	t.waiting = append(t.waiting, key...)
+	if t.longs.count++; t.longs.count == batchSize || len(t.waiting) > mostWaiting {
+		t.foldLongs()
+	}
+}
+
+func (t *Table[V]) foldLongs() {
+	records, slots, mask := t.longs.take(), t.slots, uint64(len(t.slots)-1)
+	homes := t.homes[:len(records)]
+	for i := range records {
+		homes[i] = records[i].low >> t.shift
+	}
+	t.touch(homes)
+	for i := range records { // on to the likely slot, so that its key can be touched too
+		for slots[homes[i]].low != records[i].low && slots[homes[i]].high != 0 {
+			homes[i] = (homes[i] + 1) & mask
 		}
 	}
+	for _, at := range homes {
+		if high := slots[at].high; high >= longTag {
+			key := keyIn(t.long, high)
+			t.touched += uint64(key[0] + key[len(key)-1])
+		}
+	}
+	added := 0
+	for i := range records {
+		record := &records[i]
+		key := keyIn(t.waiting, record.high)
+		for at := homes[i]; ; at = (at + 1) & mask {
+			s := &slots[at]
+			if s.low == record.low && s.high >= longTag && string(keyIn(t.long, s.high)) == string(key) {
+				s.value = t.combine(s.value, record.value)
+				break
+			}
+			if s.high == 0 {
+				*s = slot[V]{record.low, record.high&^math.MaxUint32 | uint64(len(t.long)), record.value}
+				t.long = append(t.long, key...)
+				added++
+				break
+			}
+		}
+	}
+	t.waiting = t.waiting[:0]
+	t.count(added, len(records)-added)
 }
 
 // count notes new keys and makes room for more. Whether it passes records on depends on their number alone, never on
@@ -164,7 +249,8 @@ func (t *Table[V]) count(added, folded int) {
 	case full || futile && t.keys >= verdictKeys:
 		t.drain()
 		if t.bypassed = futile; futile {
-			t.passBatch()
+			t.passAll(t.shorts.take(), nil)
+			t.passAll(t.longs.take(), t.waiting)
 		}
 	case wanted > len(t.slots):
 		t.resize(wanted)
@@ -192,30 +278,26 @@ func (t *Table[V]) resize(size int) {
 
 // Flush passes on all that the table holds.
 func (t *Table[V]) Flush() {
-	t.addBatch()
+	t.foldShorts()
+	t.foldLongs()
 	t.drain()
 }
 
 func (t *Table[V]) drain() {
 	if t.keys > 0 {
-		t.passAll(t.slots)
+		t.passAll(t.slots, t.long)
 	}
 	t.keys, t.long, t.folded, t.Absorbed = 0, t.long[:0], 0, t.Absorbed+t.folded
 }
 
-func (t *Table[V]) passBatch() {
-	t.passAll(t.batch[:t.batched])
-	t.batched = 0
-}
-
-func (t *Table[V]) passAll(slots []slot[V]) {
+func (t *Table[V]) passAll(slots []slot[V], longKeys []byte) {
 	var short [16]byte
 	for i := range slots {
 		switch s := &slots[i]; {
 		case s.high == 0:
 			continue
 		case s.high >= longTag:
-			t.pass(t.longKey(s.high), s.value)
+			t.pass(keyIn(longKeys, s.high), s.value)
 		default:
 			binary.LittleEndian.PutUint64(short[:], s.low)
 			binary.LittleEndian.PutUint64(short[8:], s.high)

@@ -15,8 +15,9 @@ func run(table *Table[int64], limit int, keys []string) (sums map[string]int64, 
 		sums[string(key)] += value
 		passed++
 	})
+	add := Adder[[]byte](table)
 	for i, key := range keys {
-		table.Add([]byte(key), int64(i))
+		add([]byte(key), int64(i))
 	}
 	table.Flush()
 	return sums, passed

@@ -12,12 +12,14 @@ package codec
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"reflect"
 	"unsafe"
 
 	"github.com/gdfs/gdfs/internal/mr/format"
+	"github.com/gdfs/gdfs/internal/word"
 )
 
 // Codec is for one goroutine.
@@ -32,6 +34,7 @@ type Codec[T any] struct {
 	scratch T            // a value whose address is passed on would otherwise move to the heap
 	cursor  cursor
 	buf     []byte
+	integer [8]byte
 }
 
 // New returns an error if T cannot be encoded.
@@ -65,6 +68,10 @@ func (c *Codec[T]) View(value T) []byte {
 	if c.bare != reflect.Invalid {
 		return bytesAt(unsafe.Pointer(&value))
 	}
+	if unsafe.Sizeof(value) == 8 && c.isInteger {
+		binary.BigEndian.PutUint64(c.integer[:], *(*uint64)(unsafe.Pointer(&value))^c.sign)
+		return c.integer[:]
+	}
 	c.scratch = value
 	c.buf = c.encode(c.buf[:0], unsafe.Pointer(&c.scratch))
 	return c.buf
@@ -76,6 +83,10 @@ func (c *Codec[T]) Decode(encoded []byte) (value T) {
 		setBytes(unsafe.Pointer(&value), c.bare, encoded)
 		return value
 	}
+	if unsafe.Sizeof(value) == 8 && c.isInteger {
+		*(*uint64)(unsafe.Pointer(&value)) = binary.BigEndian.Uint64(encoded) ^ c.sign
+		return value
+	}
 	value, err := c.decodeChecked(encoded)
 	if err != nil {
 		panic(err) // only a type's own UnmarshalBinary can refuse what Append has made
@@ -84,7 +95,8 @@ func (c *Codec[T]) Decode(encoded []byte) (value T) {
 }
 
 func (c *Codec[T]) decodeChecked(encoded []byte) (zero T, _ error) {
-	c.scratch, c.cursor = zero, cursor{rest: encoded}
+	c.scratch = zero
+	c.cursor.begin(encoded, false)
 	if c.decode(&c.cursor, unsafe.Pointer(&c.scratch)); c.cursor.err == nil && len(c.cursor.rest) > 0 {
 		return zero, errMalformed
 	}
@@ -93,15 +105,18 @@ func (c *Codec[T]) decodeChecked(encoded []byte) (zero T, _ error) {
 
 // Prefix returns the encoding of the first fields of an encoded struct. No such prefix is the start of another.
 func (c *Codec[T]) Prefix(encoded []byte, fields int) []byte {
-	c.cursor = cursor{rest: encoded, skipping: true}
-	for _, f := range c.fields[:fields] {
-		f.decodeIn(&c.cursor, unsafe.Pointer(&c.scratch))
+	c.cursor.begin(encoded, true)
+	for i := range fields {
+		c.fields[i].decodeIn(&c.cursor, unsafe.Pointer(&c.scratch))
 	}
 	return encoded[:len(encoded)-len(c.cursor.rest)]
 }
 
 // AppendText appends value as people read it, with separator between the fields of a struct.
 func (c *Codec[T]) AppendText(dst []byte, value T, separator string) []byte {
+	if c.bare != reflect.Invalid && !c.hasOwnText {
+		return append(dst, bytesAt(unsafe.Pointer(&value))...)
+	}
 	c.scratch = value
 	return c.print(dst, unsafe.Pointer(&c.scratch), separator)
 }
@@ -157,14 +172,16 @@ type cursor struct {
 	err      error
 }
 
-func (c *cursor) number(size int) (n uint64) {
+func (c *cursor) begin(encoded []byte, skipping bool) {
+	c.rest, c.mask, c.skipping, c.err = encoded, 0, skipping, nil
+}
+
+func (c *cursor) number(size int) uint64 {
 	if len(c.rest) < size {
 		c.err = errMalformed
 		return 0
 	}
-	for _, b := range c.rest[:size] {
-		n = n<<8 | uint64(b^c.mask)
-	}
+	n := (word.Head(c.rest) ^ uint64(int8(c.mask))) >> ((64 - 8*size) & 63)
 	c.rest = c.rest[size:]
 	return n
 }

@@ -95,7 +95,7 @@ func unparsable([]byte, unsafe.Pointer, string) error {
 }
 
 func (n *node) useOwnText(t reflect.Type) {
-	n.columns, n.parse = 1, unparsable
+	n.columns, n.parse, n.hasOwnText = 1, unparsable, true
 	n.print = func(dst []byte, p unsafe.Pointer, _ string) []byte {
 		b, err := reflect.NewAt(t, p).Interface().(ownText).MarshalText()
 		if err != nil {

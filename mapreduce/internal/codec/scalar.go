@@ -25,10 +25,13 @@ type node struct {
 	load     func(payload []byte, p unsafe.Pointer)
 	writable format.Writable
 
-	columns int // of its text
-	flat    bool
-	isBytes bool
-	fields  []field
+	columns    int // of its text
+	flat       bool
+	isBytes    bool
+	hasOwnText bool
+	isInteger  bool
+	sign       uint64 // the bit that the encoding of an integer flips
+	fields     []field
 }
 
 var scalars = map[reflect.Kind]node{
@@ -79,7 +82,7 @@ func integer[N int | int8 | int16 | int32 | int64 | uint | uint8 | uint16 | uint
 		},
 		payload:  func(dst []byte, p unsafe.Pointer) []byte { return w.AppendInt(dst, int64(*(*N)(p))) },
 		load:     func(payload []byte, p unsafe.Pointer) { *(*N)(p) = N(w.Int(payload)) },
-		writable: w, columns: 1, flat: true,
+		writable: w, columns: 1, flat: true, isInteger: true, sign: sign,
 	}
 }
 

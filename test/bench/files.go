@@ -56,13 +56,37 @@ func onHDFS(ours, peer contender, least float64) comparison {
 // noneSlower compares the two systems through the same client.
 func noneSlower(use func(system) contender) comparison { return onHDFS(use(ours), use(hdfs), 1) }
 
-func fileRows() []row {
-	localCopies := contender{
-		name: "dd, 3 synced local copies", before: "rm -f copy?", check: "cmp copy1 corpus && cmp copy2 corpus && cmp copy3 corpus && rm copy?",
-		run: "for i in 1 2 3; do dd if=corpus of=copy$i bs=1M conv=fsync & done; wait",
+// syncedCopies is what the disk takes to keep that many replicas, all written at once.
+func syncedCopies(n int, file string) contender {
+	each := fmt.Sprintf("for i in {1..%d}; do ", n)
+	return contender{
+		name:  fmt.Sprintf("%d synced by dd", n),
+		run:   each + "dd if=" + file + " of=copy$i bs=1M conv=fsync & done; wait",
+		check: each + "cmp copy$i " + file + "; rm copy$i; done",
 	}
+}
+
+func bareRead(file string) contender {
+	return contender{name: "a bare read", run: "dd if=" + file + " of=/dev/null bs=256K"}
+}
+
+// randomReads has each client compare what it reads with the local file.
+func randomReads() row {
+	const load = ` /corpus corpus 32 32000 "$ROUNDS"`
+	java := func(s system) contender {
+		return contender{name: "Java client", label: "seconds", column: s.column, run: "peers hadoop RandomReads " + ours.uri + "," + hdfs.uri + load}
+	}
+	return row{"32,000 random reads of 4 KiB, by 32 readers", putOnBoth("corpus"), []comparison{
+		onHDFS(contender{name: "Go client", label: "seconds", run: "goclient random-reads" + load}, java(hdfs), 2),
+		noneSlower(java),
+	}}
+}
+
+func fileRows() []row {
 	shellPut := ours.put("shell", "gdfs dfs -put corpus /put")
 	javaPut := func(s system) contender { return s.put("Java shell", s.javaShell()+" -put corpus /put") }
+	shellCat := cat("shell", "gdfs dfs -cat /corpus")
+	shellPutSmall := ours.putSmall("shell", "gdfs dfs -put small /")
 	fastestCat := cat("hdfs-cli", hdfs.cli+" cat /corpus")
 	javaPutSmall := func(s system) contender {
 		return s.putSmall("Java shell, -d -t 16", s.javaShell()+" -put -d -t 16 small /")
@@ -71,19 +95,22 @@ func fileRows() []row {
 	return []row{
 		{"Put, one large file", "", []comparison{
 			onHDFS(shellPut, javaPut(hdfs), 2),
-			{ours: shellPut, peer: localCopies},
+			floor(shellPut, syncedCopies(3, "corpus")),
 			onHDFS(ours.put("Go client", "goclient put corpus /put"), javaPut(hdfs), 2),
 			noneSlower(javaPut),
 			noneSlower(func(s system) contender { return s.put("WebHDFS", s.curl("/put", "CREATE")+" -T corpus") }),
 		}},
 		{"Cat, one large file", putOnBoth("corpus"), []comparison{
-			onHDFS(cat("shell", "gdfs dfs -cat /corpus"), fastestCat, 2),
+			onHDFS(shellCat, fastestCat, 2),
+			floor(shellCat, bareRead("corpus")),
 			onHDFS(cat("Go client", "goclient cat /corpus"), fastestCat, 2),
 			noneSlower(func(s system) contender { return cat("Java shell", s.javaShell()+" -cat /corpus") }),
 			noneSlower(func(s system) contender { return cat("WebHDFS", s.curl("/corpus", "OPEN")) }),
 		}},
+		randomReads(),
 		{"Put, 2,000 files of 4 KiB", "mkdir small && head -c 8000K corpus | split -b 4K -a 4 - small/", []comparison{
-			onHDFS(ours.putSmall("shell", "gdfs dfs -put small /"), javaPutSmall(hdfs), 5),
+			onHDFS(shellPutSmall, javaPutSmall(hdfs), 5),
+			floor(shellPutSmall, contender{name: "cp, then one sync", run: "cp -r small copy && sync -f copy", check: "diff -r small copy && rm -r copy"}),
 			noneSlower(javaPutSmall),
 		}},
 		{"List a directory", "gdfs dfs -mkdir -p /list/first /list/second && peers dfs -mkdir -p /list/first /list/second", []comparison{

@@ -2,13 +2,14 @@
 //
 //	test/peers/peers install && go run ./test/bench
 //
-// Each figure is the median of some runs, after one that warms up; only Hadoop's long jobs run once. The contenders of a
-// row take turns, so that they share the host's noise. gdfs has its default settings, three datanodes and three node
-// managers. A ratio is the peer's figure over that of gdfs. A figure with an absolute target is the worst of all runs.
-// If any misses its target, the exit status is 1.
+// It prints the tables of docs/benchmarks.md. Each figure is the median of some runs, after one that warms up; only work that
+// is too long to repeat runs once. The contenders of a row take turns, so that they share the host's noise. gdfs has its
+// default settings, three datanodes and three node managers. A ratio is the peer's figure over that of gdfs. A figure with
+// an absolute target is the worst of all runs. If any misses its target, the exit status is 1.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -25,11 +26,26 @@ import (
 )
 
 const (
-	setUp = `mkdir bin && CGO_ENABLED=0 go build -C "$MODULE" -o "$PWD/bin" ./cmd/... ./test/bench/goclient ./test/bench/manyfiles
+	setUp = `mkdir bin homes && CGO_ENABLED=0 go build -C "$MODULE" -o "$PWD/bin" ./cmd/... ./test/bench/{goclient,inputs,manyfiles,testdata/wordcount}
 		peers compile && peers corpus "$MIB" corpus && peers hdfs-start 3
 		gdfs start --free-ports --datanodes 3 && gyarn start --free-ports --nodemanagers 3`
-	tearDown = `if [ -x bin/gdfs ]; then for home in home fresh three managers secured; do export GDFS_HOME=$home; gyarn stop; gdfs stop; done; fi; peers hdfs-stop`
+
+	// A row may start clusters of its own, in homes/.
+	stopOthers = `shopt -s nullglob; for home in homes/*; do (export GDFS_HOME=$home; gyarn stop; gdfs stop); rm -rf "$home"; done`
+
+	// sweep runs after each row, so that none inherits a full disk or cache.
+	sweep = stopOthers + `
+		gdfs dfs -rm -r -f -skipTrash '/*' && peers dfs -rm -r -f -skipTrash '/*'
+		find . -mindepth 1 -maxdepth 1 ! -name bin ! -name 'home*' ! -name corpus -exec rm -rf {} +`
+
+	tearDown = `if [ -x bin/gdfs ]; then ` + stopOthers + `; gyarn stop; gdfs stop; fi; peers hdfs-stop`
 )
+
+// section is one table.
+type section struct {
+	title string
+	rows  []row
+}
 
 type bench struct {
 	ctx     context.Context
@@ -50,7 +66,16 @@ func run(ctx context.Context, _ []string) (err error) {
 	skip := flag.String("skip", "", "leave out the rows whose names match this regular expression")
 	files := flag.Int("files", 5_000_000, `files in the namespace of the row "Many files"`)
 	flag.Parse()
-	rows, err := choose(slices.Concat(jobRows, sortRows, fileRows(), callRows(), tlsRows(), clusterRows(*files)), *only, *skip)
+	sections, err := choose([]section{
+		{"Word count", wordCountRows},
+		{"Sort", sortRows},
+		{"Other programs' jobs", []row{streamingRow, theirJobs()}},
+		{"Files", fileRows()},
+		{"Calls", callRows()},
+		{"Large trees", treeRows(*files)},
+		{"TLS", tlsRows()},
+		{"The cluster", clusterRows()},
+	}, *only, *skip)
 	if err != nil {
 		return err
 	}
@@ -72,13 +97,15 @@ func run(ctx context.Context, _ []string) (err error) {
 	if _, err := b.script(setUp); err != nil {
 		return fmt.Errorf("%w\nHas `test/peers/peers install` been run?", err)
 	}
-	fmt.Println("| Work | gdfs | Figure | Peer | Figure | Ratio | Target |\n|---|---|--:|---|--:|--:|--:|")
-	for _, r := range rows {
-		if rowErr := b.row(r); rowErr != nil { // the other rows are still worth having
-			err = errors.Join(err, fmt.Errorf("%s: %w", r.name, rowErr))
-		}
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
+	for _, s := range sections {
+		fmt.Printf("\n## %s\n\n%s\n", s.title, tableHead)
+		for _, r := range s.rows {
+			if rowErr := b.row(r); rowErr != nil { // the other rows are still worth having
+				err = errors.Join(err, fmt.Errorf("%s: %w", r.name, rowErr))
+			}
+			if _, sweepErr := b.script(sweep); sweepErr != nil {
+				return errors.Join(err, cmp.Or(context.Cause(ctx), sweepErr))
+			}
 		}
 	}
 	if len(b.missed) > 0 {
@@ -87,17 +114,22 @@ func run(ctx context.Context, _ []string) (err error) {
 	return err
 }
 
-func choose(rows []row, only, skip string) ([]row, error) {
+func choose(all []section, only, skip string) (chosen []section, err error) {
 	wanted, err := regexp.Compile(only)
 	unwanted, skipErr := regexp.Compile(skip)
 	if err := errors.Join(err, skipErr); err != nil {
 		return nil, err
 	}
-	rows = slices.DeleteFunc(rows, func(r row) bool { return !wanted.MatchString(r.name) || skip != "" && unwanted.MatchString(r.name) })
-	if len(rows) == 0 {
+	for _, s := range all {
+		s.rows = slices.DeleteFunc(s.rows, func(r row) bool { return !wanted.MatchString(r.name) || skip != "" && unwanted.MatchString(r.name) })
+		if len(s.rows) > 0 {
+			chosen = append(chosen, s)
+		}
+	}
+	if len(chosen) == 0 {
 		return nil, errors.New("no row is left to run; check -rows and -skip")
 	}
-	return rows, nil
+	return chosen, nil
 }
 
 func (b *bench) script(text string) (string, error) {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -20,8 +19,14 @@ type row struct {
 // comparison is a line of the table. A contender that stands in several lines of a row is measured once.
 type comparison struct {
 	ours, peer contender
-	least      float64 // the target for the ratio, if there is one
-	most       float64 // the target for our own figure, if there is no peer
+	least      float64 // the target for the ratio or, without a peer, for our own figure
+	most       float64 // the target for our own figure, without a peer
+}
+
+// floor compares ours with the least that the host must do for such work.
+func floor(ours, bare contender) comparison {
+	bare.name = "Floor: " + bare.name
+	return comparison{ours: ours, peer: bare}
 }
 
 // contender is one system's way to do the work. Its figure is the time that run takes, unless it has a label.
@@ -65,8 +70,13 @@ func (b *bench) row(r row) error {
 			figures[c] = append(figures[c], more...)
 		}
 	}
+	work := r.name
 	for _, c := range r.comparisons {
-		b.report(r.name, c, figures[c.ours], figures[c.peer])
+		line, met := c.judge(figures[c.ours], figures[c.peer])
+		fmt.Printf("| %s | %s |\n", work, strings.Join(line, " | "))
+		if work = ""; !met {
+			b.missed = append(b.missed, r.name+", "+c.ours.name)
+		}
 	}
 	return nil
 }
@@ -91,10 +101,10 @@ func (b *bench) measure(c contender) (figures []float64, err error) {
 	if c.label == "" {
 		return figures, nil
 	}
-	if figures, err = c.figuresIn(out); len(figures) > 1 {
+	if strings.Contains(c.run, "$ROUNDS") {
 		b.printed[c.run] = out
 	}
-	return figures, err
+	return c.figuresIn(out)
 }
 
 func (c contender) figuresIn(out string) (figures []float64, err error) {
@@ -112,31 +122,4 @@ func (c contender) figuresIn(out string) (figures []float64, err error) {
 		return nil, fmt.Errorf("it printed no line of %q:\n%s", c.label, out)
 	}
 	return figures, nil
-}
-
-func (b *bench) report(work string, c comparison, ours, theirs []float64) {
-	show := func(figure float64) string {
-		rounded, _ := strconv.ParseFloat(fmt.Sprintf("%.3g", figure), 64) // to print 1030, not 1.03e+03
-		return fmt.Sprint(rounded, " ", cmp.Or(c.ours.unit, "s"))
-	}
-	var missed bool
-	if len(theirs) == 0 {
-		missed = slices.Max(ours) > c.most
-		fmt.Printf("| %s | %s | %s | | | | at most %s |\n", work, c.ours.name, show(slices.Max(ours)), show(c.most))
-	} else {
-		ratio := warmMedian(theirs) / warmMedian(ours)
-		missed = ratio < c.least
-		fmt.Printf("| %s | %s | %s | %s | %s | %.2f | %s |\n", work, c.ours.name, show(warmMedian(ours)),
-			c.peer.name, show(warmMedian(theirs)), ratio, strings.TrimPrefix(fmt.Sprint(c.least), "0"))
-	}
-	if missed {
-		b.missed = append(b.missed, work+", "+c.ours.name)
-	}
-}
-
-func warmMedian(figures []float64) float64 {
-	if len(figures) > 1 {
-		figures = figures[1:]
-	}
-	return slices.Sorted(slices.Values(figures))[len(figures)/2]
 }

@@ -42,6 +42,7 @@ var sortRows = []row{
 			name: "Hadoop, local runner", before: "peers dfs -rm -r -f /out", once: true,
 			run: "peers hadoop SortLines " + allCores + " /records /out", check: fromHDFS("/out", sameBytes),
 		}},
+		floor(contender{}, syncedCopies(3, "records")),
 	),
 	sortRow("Sort, one key holding half the records", "skewed", `peers records "$MIB" skewed && sed -i '1~2s/^[^\t]*/MMMMMMMMMM/' skewed`,
 		defaultContainers, sameOrder, sparkSort("skewed", sameOrder, 2)),

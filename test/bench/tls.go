@@ -2,7 +2,7 @@ package main
 
 // tlsRows run the same work on a second cluster, which has credentials. A ratio below 1 is what TLS and tokens cost.
 func tlsRows() []row {
-	const secured = "export GDFS_HOME=$PWD/secured; "
+	const secured = "export GDFS_HOME=$PWD/homes/secured; "
 	const start = "(" + secured + "gdfs credentials init && gdfs start --free-ports --datanodes 3 && gyarn start --free-ports --nodemanagers 3)"
 	both := func(script string) string { return "(" + script + ") && (" + secured + script + ")" }
 	withAndWithout := func(open contender) comparison {

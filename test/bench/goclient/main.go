@@ -2,11 +2,12 @@
 //
 //	goclient put LOCAL REMOTE
 //	goclient cat REMOTE
+//	goclient random-reads REMOTE LOCAL READERS READS ROUNDS
 //	goclient calls CALLERS CALLS ROUNDS
 //	goclient webhdfs URL[,URL...] CALLERS CALLS ROUNDS
 //	goclient longest-pause COMMAND...
 //
-// calls and webhdfs do what test/peers/java/MetaBench.java does, and print the same.
+// calls and webhdfs do what MetaBench in test/peers/java does, and random-reads what RandomReads does. They print the same.
 package main
 
 import (
@@ -49,6 +50,8 @@ func run(_ context.Context, args []string) error {
 		defer file.Close()
 		_, err = file.WriteTo(os.Stdout)
 		return err
+	case is("random-reads %s %s %d %d %d", &remote, &local, &l.callers, &l.calls, &l.rounds):
+		return l.randomReads(fsys, remote, local)
 	case is("calls %d %d %d", &l.callers, &l.calls, &l.rounds):
 		return l.compare(native(fsys))
 	case is("webhdfs %s %d %d %d", &urls, &l.callers, &l.calls, &l.rounds):

@@ -7,7 +7,8 @@
 //
 // It prints "bytes N", the namenode's whole live heap over the number of files, after the last file and after each
 // restart, once all replicas are reported. It prints "seconds N" for each restart, from starting the process after a
-// SIGKILL to the end of the first `gdfs dfs -ls` that succeeds.
+// SIGKILL to the end of the first `gdfs dfs -ls` that succeeds. Last come "du N" and "rm N", the seconds of `-du` and `-rm -r`
+// on the whole tree.
 package main
 
 import (
@@ -77,6 +78,21 @@ func run(ctx context.Context, args []string) error {
 		if err := c.restart(ctx); err != nil {
 			return err
 		}
+	}
+	return c.sumAndRemove(ctx)
+}
+
+func (c *cluster) sumAndRemove(ctx context.Context) error {
+	for _, step := range []struct{ label, command, prints string }{
+		{"du", "-du -s /many", fmt.Sprint(c.files*fileSize, " ")},
+		{"rm", "-rm -r -skipTrash /many", "Deleted /many"},
+	} {
+		began := time.Now()
+		out, err := exec.CommandContext(ctx, "gdfs", strings.Fields("dfs "+step.command)...).CombinedOutput()
+		if err != nil || !strings.HasPrefix(string(out), step.prints) {
+			return errors.Join(fmt.Errorf("%s has printed: %.1000s", step.command, out), err)
+		}
+		fmt.Println(step.label, time.Since(began).Seconds())
 	}
 	return nil
 }

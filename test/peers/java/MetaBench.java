@@ -3,10 +3,6 @@ import java.net.URI;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.concurrent.Callable;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FSDataOutputStream;
@@ -60,32 +56,11 @@ public class MetaBench {
   }
 
   static void compare(String name, int calls, Operation operation) throws Exception {
-    String[] seconds = new String[systems.size()];
-    for (int turn = 0; turn < seconds.length; turn++) {
-      int system = (round + turn) % seconds.length; // whichever goes later finds the JVM warmer
-      seconds[system] = String.valueOf(time(systems.get(system), name, calls, operation));
-    }
-    System.out.println(name + " seconds " + String.join(" ", seconds));
-  }
-
-  static double time(FileSystem fs, String name, int calls, Operation operation) throws Exception {
-    List<Callable<Void>> work = new ArrayList<>();
-    for (int caller = 0; caller < callers; caller++) {
+    System.out.println(name + " " + Crowd.inTurns(systems.size(), round, system -> Crowd.time(callers, caller -> {
       Path dir = new Path("/metabench/" + round + "/" + caller);
-      work.add(() -> {
-        for (int i = 0; i < calls / callers; i++) {
-          if (!operation.on(fs, new Path(dir, "f" + i))) throw new IOException(name + " has failed in " + dir);
-        }
-        return null;
-      });
-    }
-    ExecutorService pool = Executors.newFixedThreadPool(callers);
-    try {
-      long start = System.nanoTime();
-      for (Future<Void> done : pool.invokeAll(work)) done.get();
-      return (System.nanoTime() - start) / 1e9;
-    } finally {
-      pool.shutdown();
-    }
+      for (int i = 0; i < calls / callers; i++) {
+        if (!operation.on(systems.get(system), new Path(dir, "f" + i))) throw new IOException(name + " has failed in " + dir);
+      }
+    })));
   }
 }

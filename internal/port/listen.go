@@ -5,6 +5,7 @@
 package port
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -43,14 +44,16 @@ func ListenFor(settings conf.Settings, advertised string) (*net.TCPListener, err
 		return nil, fmt.Errorf("%s is not a loopback address, and this cluster has no credentials to guard any other; "+
 			"use 127.0.0.1, or run `gdfs credentials init HOST` first", address)
 	}
-	listener, err := net.ListenTCP("tcp", addr)
+	listener, err := (&net.ListenConfig{Control: Unpaced}).Listen(context.Background(), "tcp", addr.String())
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
 		return nil, fmt.Errorf("cannot listen on %s: %w", advertised, syscall.EADDRINUSE)
 	case errors.Is(err, syscall.EADDRNOTAVAIL):
 		return nil, fmt.Errorf("%s is no address of this host; if it is forwarded here, set %s to 0.0.0.0", host, conf.BindHost.Name)
+	case err != nil:
+		return nil, err
 	}
-	return listener, err
+	return listener.(*net.TCPListener), nil
 }
 
 // IsLoopback reports whether a host means this one wherever it is used.

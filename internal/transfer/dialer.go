@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/gdfs/gdfs/internal/auth"
+	"github.com/gdfs/gdfs/internal/port"
 	"github.com/gdfs/gdfs/proto/hadooppb"
 )
 
@@ -140,6 +141,7 @@ func (d *Dialer) dial(ctx context.Context, network, address string, deadline tim
 	if network == "unix" {
 		return dialer.DialContext(ctx, network, address)
 	}
+	dialer.Control = port.Unpaced
 	return d.Credential.Dial(ctx, dialer, address)
 }
 

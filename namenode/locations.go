@@ -50,7 +50,7 @@ func (l *leader) offer(block *fspb.LocatedBlock, reader blocks.Client) []*fspb.D
 	if slices.ContainsFunc(replicas, func(r blocks.Replica) bool { return !retired(r) && !r.Corrupt }) {
 		replicas = slices.DeleteFunc(replicas, retired)
 	}
-	return blocks.Holders(blocks.BestFirst(replicas, reader))
+	return blocks.Holders(blocks.BestFirst(block.Block.Id, replicas, reader))
 }
 
 // awaitHolders waits for a block that some datanode must have.
@@ -91,6 +91,7 @@ func (o operation) need(clientHost string, excluded map[string]string) blocks.Ne
 // place chooses that block's datanodes.
 func (o operation) place(need blocks.Need) (err error) {
 	block := o.reply.Blocks[0]
+	need.Block = block.Block.Id
 	// Just after a start, a short pipeline only means that the other datanodes have not attached yet.
 	enough := min(need.Replicas, cmp.Or(conf.Datanodes.Get(o.Settings), conf.Replication.Get(o.Settings)))
 	o.blocks.Changed.Until(o.ctx, pipelinePatience-time.Since(o.started), func() bool {

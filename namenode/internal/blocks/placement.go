@@ -3,6 +3,7 @@ package blocks
 import (
 	"cmp"
 	"fmt"
+	"hash/crc32"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -15,6 +16,7 @@ import (
 
 // Need is what a block asks of the datanodes that are to get new replicas of it.
 type Need struct {
+	Block     uint64
 	Replicas  int
 	BlockSize int64
 	Client    Client
@@ -57,7 +59,9 @@ func (need Need) choose(fit []*Node) []*fspb.Datanode {
 		}
 		chosen, fit = append(chosen, fit[best].Datanode), slices.Delete(fit, best, best+1)
 	}
-	return chosen[len(need.Beside):]
+	pipeline := chosen[len(need.Beside):]
+	cachedFirst(need.Block, pipeline, func(node *fspb.Datanode) *fspb.Datanode { return node })
+	return pipeline
 }
 
 func (need Need) cost(node *Node, chosen []*fspb.Datanode) int {
@@ -136,7 +140,7 @@ func (c Client) distance(node *fspb.Datanode) int {
 
 // BestFirst puts replicas in the order in which to read them: the nearest first, and those that are equal at random, to spread
 // the load. A corrupt one comes last, since it may still have the only sound copy of some chunk.
-func BestFirst(replicas []Replica, reader Client) []Replica {
+func BestFirst(block uint64, replicas []Replica, reader Client) []Replica {
 	rank := func(r Replica) int {
 		switch {
 		case r.Corrupt:
@@ -149,8 +153,24 @@ func BestFirst(replicas []Replica, reader Client) []Replica {
 		return reader.distance(r.Node.Datanode)
 	}
 	shuffle(replicas)
+	cachedFirst(block, replicas, func(r Replica) *fspb.Datanode { return r.Node.Datanode })
 	slices.SortStableFunc(replicas, func(a, b Replica) int { return cmp.Compare(rank(a), rank(b)) })
 	return replicas
+}
+
+// cachedFirst has the datanodes of each host trade places, into an order that depends on the block alone. They share a page cache,
+// which keeps only the replica that is first in the pipeline, and so readers must ask for that one.
+func cachedFirst[T any](block uint64, items []T, nodeOf func(T) *fspb.Datanode) {
+	lot := func(node *fspb.Datanode) uint64 {
+		return rand.NewPCG(block, uint64(crc32.ChecksumIEEE([]byte(node.Id)))).Uint64()
+	}
+	for i := range items {
+		for j := i + 1; j < len(items); j++ {
+			if a, b := nodeOf(items[i]), nodeOf(items[j]); a.Rack == b.Rack && port.Host(a.Address) == port.Host(b.Address) && lot(b) < lot(a) {
+				items[i], items[j] = items[j], items[i]
+			}
+		}
+	}
 }
 
 func shuffle[T any](items []T) {

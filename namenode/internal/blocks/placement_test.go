@@ -74,10 +74,30 @@ func TestReadersGetTheNearestSoundReplicaFirst(t *testing.T) {
 	replicas[0].Corrupt, replicas[1].Node.Stale, replicas[2].Node.Service = true, true, fspb.DatanodeRecord_DECOMMISSIONING
 	replicas[4].Node.Rack = "/near"
 	var got string
-	for _, r := range BestFirst(replicas, Client{"127.0.0.5", "/near"}) {
+	for _, r := range BestFirst(1, replicas, Client{"127.0.0.5", "/near"}) {
 		got += r.Node.Id
 	}
 	if got != "543210" {
 		t.Errorf("got the order %s", got)
+	}
+}
+
+func TestReadersOfOneHostAskTheHeadOfThePipelineWhichVariesWithTheBlock(t *testing.T) {
+	var replicas []Replica
+	nodes, heads := fitNodes(3), map[string]int{}
+	for _, node := range nodes {
+		node.Address, replicas = "127.0.0.1:"+node.Id, append(replicas, Replica{Node: node})
+	}
+	for block := range uint64(300) {
+		pipeline, err := Place(nodes, Need{Block: block << 4, Replicas: 3})
+		if first := BestFirst(block<<4, replicas, Client{})[0].Node; err != nil || first.Id != pipeline[0].Id {
+			t.Fatalf("block %d was written to %v, and is read from %s: %v", block, pipeline, first.Id, err)
+		}
+		heads[pipeline[0].Id]++
+	}
+	for _, node := range nodes {
+		if heads[node.Id] < 70 {
+			t.Errorf("the heads were %v", heads)
+		}
 	}
 }

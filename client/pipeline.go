@@ -35,11 +35,11 @@ func (w *Writer) send(goal goal) error {
 		w.buf, w.buffered = nil, 0
 	}
 	for w.trouble = nil; ; {
-		if w.pipeline == nil {
+		for w.pipeline == nil {
 			if len(w.backlog) == 0 {
 				return nil
 			}
-			if err := w.openPipeline(); err != nil {
+			if err := w.openPipeline(goal); err != nil {
 				return err
 			}
 		}
@@ -60,7 +60,7 @@ func (w *Writer) push(goal goal) (err error) {
 	defer func() { w.release(pipeline.Stored()) }()
 	var last []byte
 	for ; w.passed < len(w.backlog) && err == nil; w.passed++ {
-		if p := w.backlog[w.passed]; closing && w.passed == len(w.backlog)-1 {
+		if p := w.backlog[w.passed]; (closing || goal != sent) && w.passed == len(w.backlog)-1 {
 			last = p.buf[:p.length]
 		} else {
 			err = pipeline.Write(p.buf[:p.length])
@@ -73,7 +73,7 @@ func (w *Writer) push(goal goal) (err error) {
 			w.pipeline, w.ended = nil, true
 		}
 	case goal != sent:
-		err = pipeline.Flush(goal == synced)
+		err = pipeline.Flush(last, goal == synced)
 	}
 	return err
 }
@@ -120,7 +120,7 @@ func (w *Writer) updateBlock(request *fspb.UpdateBlockRequest) error {
 }
 
 // openPipeline goes on in the last block of a file that is appended to, or else in a new one that some datanodes take.
-func (w *Writer) openPipeline() error {
+func (w *Writer) openPipeline(goal goal) error {
 	if !w.ended && w.block.GetBlock().GetLength() > 0 {
 		welcome, _ := w.fsys.failed.Split(w.block.Locations)
 		if err := w.resume(welcome, w.block.Block.Length, false); err != nil || w.pipeline != nil {
@@ -134,8 +134,7 @@ func (w *Writer) openPipeline() error {
 				return err
 			}
 		}
-		var err error
-		w.pipeline, err = w.fsys.dialer.WriteBlock(w.fsys.ctx, w.block.Block, w.block.Locations)
+		err := w.startBlock(goal)
 		failed, ofNode := errors.AsType[*transfer.NodeError](err)
 		if !ofNode || w.fsys.ctx.Err() != nil {
 			return err
@@ -144,6 +143,20 @@ func (w *Writer) openPipeline() error {
 			w.blame(w.block.Locations[failed.Position], failed)
 		}
 	}
+}
+
+// startBlock needs no pipeline for a small block that is complete: it stores the backlog, and ends the block.
+func (w *Writer) startBlock(goal goal) (err error) {
+	fsys, block := w.fsys, w.block
+	if goal != closed || len(w.backlog) > 1 || !transfer.GoesWhole(block, w.unstored) {
+		w.pipeline, err = fsys.dialer.WriteBlock(fsys.ctx, block.Block, block.Locations)
+		return err
+	}
+	if err = fsys.dialer.StoreBlock(fsys.ctx, block.Block, block.Locations, w.backlog[0].buf[:w.unstored]); err == nil {
+		w.passed, w.ended = 1, true
+		w.release(w.unstored)
+	}
+	return err
 }
 
 // outcome tells the namenode what has become of the open block.

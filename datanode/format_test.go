@@ -39,10 +39,10 @@ func makeFixture(t *testing.T) {
 		must(t, err)
 		data := contents(block)
 		if len(data) > small { // the large one has a tail that its header does not cover
-			must(t, errors.Join(w.Write(data[:len(data)-600]), w.Flush(true)))
+			must(t, errors.Join(w.Write(data[:len(data)-600]), w.Flush(nil, true)))
 			data = data[len(data)-600:]
 		}
-		must(t, errors.Join(w.Write(data), w.Flush(false)))
+		must(t, errors.Join(w.Write(data), w.Flush(nil, false)))
 		w.Abort()
 	}
 	must(t, n.order(fixtureTerm, drop(deletedInFixture))().err)

@@ -60,7 +60,7 @@ func TestVerifyVouchesOnlyForASoundAndCurrentReplica(t *testing.T) {
 	w, err := n.begin(open)
 	must(t, err)
 	defer w.Abort()
-	must(t, errors.Join(w.Write([]byte("open")), w.Flush(true)))
+	must(t, errors.Join(w.Write([]byte("open")), w.Flush(nil, true)))
 	for i, c := range []struct {
 		block *fspb.Block
 		want  error
@@ -159,7 +159,7 @@ func TestAdmitFollowsTheReportOfEachStartedReplica(t *testing.T) {
 	if err := n.write(&fspb.Block{Id: 3, Stamp: 1}); err == nil || !strings.Contains(err.Error(), "takes no new replica") {
 		t.Errorf("a new replica gets %v", err)
 	}
-	must(t, errors.Join(w.Write([]byte("late")), w.Flush(false)))
+	must(t, errors.Join(w.Write([]byte("late")), w.Flush(nil, false)))
 	if o := closed(); o.err != nil || o.view.replicas[1].stamp != 1 {
 		t.Errorf("the outcome is %+v", o)
 	}

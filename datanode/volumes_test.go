@@ -190,7 +190,7 @@ func TestPowerCutKeepsWhatAClientHasSyncedOnANewVolume(t *testing.T) {
 	closed, open := []*fspb.Block{n.put(1, 1, small), n.put(2, 1, large)}, &fspb.Block{Id: 3, Stamp: 1, Length: 100_000}
 	w, err := n.begin(open)
 	must(t, err)
-	must(t, errors.Join(w.Write(contents(open)), w.Flush(true)))
+	must(t, errors.Join(w.Write(contents(open)), w.Flush(nil, true)))
 	image := disk.Cut(simdisk.Always(simdisk.Nothing))
 	w.Abort()
 

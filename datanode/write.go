@@ -11,6 +11,7 @@ import (
 
 	"github.com/gdfs/gdfs/datanode/internal/replica"
 	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/port"
 	"github.com/gdfs/gdfs/internal/transfer"
 	"github.com/gdfs/gdfs/proto/hadooppb"
 )
@@ -67,8 +68,13 @@ func (d *datanode) write(ctx context.Context, conn *peer) (err error) {
 		return errors.Join(err, conn.Send(transfer.SetupReply(err)))
 	}
 	defer s.replica.Close()
-	s.replica.DropBehind = request.Caching.GetDropBehind()
+	s.replica.DropBehind = request.Caching.GetDropBehind() || request.GetCached()
+	if request.GetStage() == hadooppb.WriteBlock_WHOLE {
+		err := s.storeWhole(ctx, &d.dialer, &request)
+		return cmp.Or(conn.Send(transfer.SetupReply(err)), err)
+	}
 	if s.nodes > 1 {
+		request.Cached = new(request.Targets[0].Id.GetIp() == port.Host(d.self.Address))
 		if s.downstream, err = d.dialer.OpenPipeline(ctx, &request); err != nil {
 			return errors.Join(err, conn.Send(transfer.SetupReply(s.explain(err))))
 		}
@@ -107,7 +113,7 @@ func (d *datanode) openReplica(request *hadooppb.WriteBlock, interrupt func()) (
 	}
 	block := replica.Info{ID: request.Header.Base.Block.GetId(), Stamp: request.Header.Base.Block.GetStamp(), Length: int64(request.GetMinLength())}
 	switch request.GetStage() {
-	case hadooppb.WriteBlock_CREATE:
+	case hadooppb.WriteBlock_CREATE, hadooppb.WriteBlock_WHOLE:
 		return d.store.Create(block.ID, block.Stamp, interrupt)
 	case hadooppb.WriteBlock_STREAMING_RECOVERY: // the writer sends again all that has not been acknowledged
 		w, err := d.store.Reopen(block, int64(request.GetMaxLength()), request.GetLatestStamp(), interrupt)
@@ -143,7 +149,6 @@ func (s *stage) receive(receipts chan<- receipt) error {
 // store verifies a packet before passing it on, so that nobody further down is blamed for it.
 func (s *stage) store(packet transfer.Packet) error {
 	if err := s.verify(packet); err != nil {
-		s.traffic.badPackets.Add(1)
 		return err
 	}
 	if s.downstream != nil {
@@ -151,6 +156,28 @@ func (s *stage) store(packet transfer.Packet) error {
 			return err
 		}
 	}
+	return s.keep(packet)
+}
+
+// storeWhole is store for a block that has come inside its request.
+func (s *stage) storeWhole(ctx context.Context, dialer *transfer.Dialer, request *hadooppb.WriteBlock) error {
+	packet, err := transfer.WholePacket(request)
+	if err == nil {
+		err = s.verify(packet)
+	}
+	switch {
+	case err != nil:
+		return err
+	case s.nodes == 1:
+		return s.keep(packet)
+	}
+	kept := make(chan error)
+	go func() { kept <- s.keep(packet) }()
+	err = s.explain(dialer.Relay(ctx, request))
+	return cmp.Or(<-kept, err)
+}
+
+func (s *stage) keep(packet transfer.Packet) error {
 	if err := s.replica.Append(packet); err != nil {
 		return err
 	}
@@ -163,11 +190,15 @@ func (s *stage) store(packet transfer.Packet) error {
 	return nil
 }
 
-func (s *stage) verify(packet transfer.Packet) error {
+func (s *stage) verify(packet transfer.Packet) (err error) {
 	if s.convert {
-		return transfer.ConvertSums(packet.Sums, packet.Data, packet.Offset)
+		err = transfer.ConvertSums(packet.Sums, packet.Data, packet.Offset)
+	} else {
+		_, err = transfer.Verify(packet.Sums, packet.Data, packet.Offset)
 	}
-	_, err := transfer.Verify(packet.Sums, packet.Data, packet.Offset)
+	if err != nil {
+		s.traffic.badPackets.Add(1)
+	}
 	return err
 }
 

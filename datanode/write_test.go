@@ -14,24 +14,31 @@ import (
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/durable"
 	"github.com/gdfs/gdfs/internal/durable/simdisk"
+	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/transfer"
 	"github.com/gdfs/gdfs/proto/fspb"
 	"github.com/gdfs/gdfs/proto/hadooppb"
 	"github.com/gdfs/gdfs/test/minicluster"
 )
 
-// Java's writer blames the first datanode whenever a send fails, whatever an acknowledgement may have said.
-func TestWriterIsHeardOutAfterAFailure(t *testing.T) {
-	cluster := minicluster.Start(t, minicluster.Size{Namenodes: 1, Datanodes: 3}, nil)
+// writeRequest is for block 16, with stamp 1.
+func writeRequest(stage hadooppb.WriteBlock_Stage, addresses ...string) *hadooppb.WriteBlock {
 	request := &hadooppb.WriteBlock{
 		Header: &hadooppb.OperationHeader{Base: &hadooppb.BaseHeader{Block: transfer.HadoopBlock(&fspb.Block{Id: 16, Stamp: 1})}, Client: new("test")},
-		Stage:  hadooppb.WriteBlock_CREATE.Enum(), PipelineSize: new(uint32(3)),
+		Stage:  &stage, PipelineSize: new(uint32(len(addresses))),
 		MinLength: new(uint64(0)), MaxLength: new(uint64(0)), LatestStamp: new(uint64(1)),
 		Checksum: &hadooppb.Checksum{Type: hadooppb.ChecksumType_CHECKSUM_CRC32C.Enum(), ChunkSize: new(uint32(transfer.ChunkSize))},
 	}
-	for _, node := range cluster.Datanodes {
-		request.Targets = append(request.Targets, transfer.HadoopDatanode(&fspb.Datanode{Address: node.Service}))
+	for _, address := range addresses {
+		request.Targets = append(request.Targets, transfer.HadoopDatanode(&fspb.Datanode{Address: address}))
 	}
+	return request
+}
+
+// Java's writer blames the first datanode whenever a send fails, whatever an acknowledgement may have said.
+func TestWriterIsHeardOutAfterAFailure(t *testing.T) {
+	cluster := minicluster.Start(t, minicluster.Size{Namenodes: 1, Datanodes: 3}, nil)
+	request := writeRequest(hadooppb.WriteBlock_CREATE, cluster.Datanodes[0].Service, cluster.Datanodes[1].Service, cluster.Datanodes[2].Service)
 	var dialer transfer.Dialer
 	defer dialer.Close()
 	pipeline, err := dialer.OpenPipeline(t.Context(), request)
@@ -155,5 +162,23 @@ func TestRecoveryStartsAReplicaThatWasNeverStored(t *testing.T) {
 	must(t, err)
 	must(t, w.Close(contents(block)))
 	n.await("it reports the replica", func(v view) bool { return v.has(block) })
+	n.checkHolds(block)
+}
+
+func TestWholeBlockIsVerifiedAndNeverReplacesAReplica(t *testing.T) {
+	n, block := startNode(t, nil), &fspb.Block{Id: 16, Stamp: 1, Length: 1000}
+	nodes, data := []*fspb.Datanode{n.view().self}, contents(block)
+	for kind, sums := range map[fault.Kind][]byte{fault.Invalid: make([]byte, 4), fault.Corrupt: make([]byte, 8)} {
+		request := writeRequest(hadooppb.WriteBlock_WHOLE, n.at.Service)
+		request.Sums, request.Data = sums, data
+		if err := n.dialer.Relay(t.Context(), request); !errors.Is(err, kind) {
+			t.Errorf("%d bytes of wrong checksums give %v", len(sums), err)
+		}
+	}
+	minicluster.Eventually(t, "it takes the block", func() bool { return n.dialer.StoreBlock(t.Context(), block, nodes, data) == nil })
+	err := n.dialer.StoreBlock(t.Context(), block, nodes, make([]byte, len(data)))
+	if failed, ok := errors.AsType[*transfer.NodeError](err); !ok || !failed.Unreachable() {
+		t.Errorf("a request that comes twice gives %v; the writer should go on in a new block, and may use this datanode again", err)
+	}
 	n.checkHolds(block)
 }

@@ -219,7 +219,7 @@ func TestHadoopWriterRecordsWhatItHasFlushed(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer w.Abort()
-	if err := cmp.Or(w.Write([]byte("flushed")), w.Flush(false)); err != nil {
+	if err := cmp.Or(w.Write([]byte("flushed")), w.Flush(nil, false)); err != nil {
 		t.Fatal(err)
 	}
 	c.expect(`fsync path: "/d/f" holder: "other" last_block_length: 7`, `LeaseExpiredException`)

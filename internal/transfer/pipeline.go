@@ -83,7 +83,12 @@ func (d *Dialer) OpenPipeline(ctx context.Context, request *hadooppb.WriteBlock)
 
 // Seal has nodes finalize their replicas at the block's length, under a new stamp.
 func (d *Dialer) Seal(ctx context.Context, block *fspb.Block, stamp uint64, nodes []*fspb.Datanode) error {
-	p, err := d.OpenPipeline(ctx, writeRequest(hadooppb.WriteBlock_CLOSE_RECOVERY, block, stamp, nodes))
+	return d.Relay(ctx, writeRequest(hadooppb.WriteBlock_CLOSE_RECOVERY, block, stamp, nodes))
+}
+
+// Relay is OpenPipeline for a request that no packets follow.
+func (d *Dialer) Relay(ctx context.Context, request *hadooppb.WriteBlock) error {
+	p, err := d.OpenPipeline(ctx, request)
 	if err == nil {
 		p.Finish()
 	}

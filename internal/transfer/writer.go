@@ -46,30 +46,33 @@ func (d *Dialer) openWriter(ctx context.Context, request *hadooppb.WriteBlock) (
 func (w *BlockWriter) Stored() int64 { return w.stored }
 
 // Write sends data, of at most PacketSize.
-func (w *BlockWriter) Write(data []byte) error { return w.sendData(data, false) }
+func (w *BlockWriter) Write(data []byte) error { return w.sendData(data, Packet{}, window) }
 
-func (w *BlockWriter) sendData(data []byte, closing bool) error {
-	for len(data) > 0 {
-		n := len(data)
-		if inChunk := int(w.length % ChunkSize); inChunk > 0 { // a packet that starts inside a chunk must not pass its end
-			n = min(n, ChunkSize-inChunk)
-		}
-		w.sums = AppendSums(w.sums[:0], data[:n])
-		if err := w.send(Packet{Sums: w.sums, Data: data[:n], Closing: closing}, window); err != nil {
+// sendData ends with a packet that has the flags of p.
+func (w *BlockWriter) sendData(data []byte, p Packet, mayBeUnacked int64) error {
+	// A packet that starts inside a chunk must not pass its end.
+	if rest := ChunkSize - int(w.length%ChunkSize); rest < ChunkSize && rest < len(data) {
+		if err := w.sendData(data[:rest], Packet{Closing: p.Closing}, window); err != nil {
 			return err
 		}
-		data = data[n:]
+		data = data[rest:]
 	}
-	return nil
+	w.sums = AppendSums(w.sums[:0], data)
+	p.Sums, p.Data = w.sums, data
+	return w.send(p, mayBeUnacked)
 }
 
-// Flush returns once every datanode has all that has been written, and with sync set has it on its disk.
-func (w *BlockWriter) Flush(sync bool) error { return w.send(Packet{Sync: sync}, 0) }
+// Flush sends any data, and returns once every datanode has all that has been written, and with sync set has it on its disk.
+func (w *BlockWriter) Flush(data []byte, sync bool) error {
+	return w.sendData(data, Packet{Sync: sync}, 0)
+}
 
 // Close sends the last data, and returns once every replica is on its disk.
 func (w *BlockWriter) Close(data []byte) error {
-	if err := w.sendData(data, true); err != nil {
-		return err
+	if len(data) > 0 {
+		if err := w.sendData(data, Packet{Closing: true}, window); err != nil {
+			return err
+		}
 	}
 	if err := w.send(Packet{Last: true, Sync: true}, 0); err != nil {
 		return err

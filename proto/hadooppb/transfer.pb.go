@@ -230,16 +230,18 @@ const (
 	WriteBlock_STREAMING_RECOVERY WriteBlock_Stage = 3
 	WriteBlock_CLOSE_RECOVERY     WriteBlock_Stage = 5
 	WriteBlock_CREATE             WriteBlock_Stage = 6
+	WriteBlock_WHOLE              WriteBlock_Stage = 100 // gdfs only: no packets follow, and the reply says that the block is on every disk
 )
 
 // Enum value maps for WriteBlock_Stage.
 var (
 	WriteBlock_Stage_name = map[int32]string{
-		0: "APPEND",
-		1: "APPEND_RECOVERY",
-		3: "STREAMING_RECOVERY",
-		5: "CLOSE_RECOVERY",
-		6: "CREATE",
+		0:   "APPEND",
+		1:   "APPEND_RECOVERY",
+		3:   "STREAMING_RECOVERY",
+		5:   "CLOSE_RECOVERY",
+		6:   "CREATE",
+		100: "WHOLE",
 	}
 	WriteBlock_Stage_value = map[string]int32{
 		"APPEND":             0,
@@ -247,6 +249,7 @@ var (
 		"STREAMING_RECOVERY": 3,
 		"CLOSE_RECOVERY":     5,
 		"CREATE":             6,
+		"WHOLE":              100,
 	}
 )
 
@@ -958,6 +961,9 @@ type WriteBlock struct {
 	LatestStamp   *uint64                `protobuf:"varint,8,req,name=latest_stamp,json=latestStamp" json:"latest_stamp,omitempty"`
 	Checksum      *Checksum              `protobuf:"bytes,9,req,name=checksum" json:"checksum,omitempty"`
 	Caching       *CachingStrategy       `protobuf:"bytes,10,opt,name=caching" json:"caching,omitempty"`
+	Cached        *bool                  `protobuf:"varint,100,opt,name=cached" json:"cached,omitempty"` // gdfs only: the sender is a datanode on the same host, whose page cache needs no second copy
+	Sums          []byte                 `protobuf:"bytes,101,opt,name=sums" json:"sums,omitempty"`      // of a WHOLE block
+	Data          []byte                 `protobuf:"bytes,102,opt,name=data" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1051,6 +1057,27 @@ func (x *WriteBlock) GetChecksum() *Checksum {
 func (x *WriteBlock) GetCaching() *CachingStrategy {
 	if x != nil {
 		return x.Caching
+	}
+	return nil
+}
+
+func (x *WriteBlock) GetCached() bool {
+	if x != nil && x.Cached != nil {
+		return *x.Cached
+	}
+	return false
+}
+
+func (x *WriteBlock) GetSums() []byte {
+	if x != nil {
+		return x.Sums
+	}
+	return nil
+}
+
+func (x *WriteBlock) GetData() []byte {
+	if x != nil {
+		return x.Data
 	}
 	return nil
 }
@@ -1927,7 +1954,7 @@ const file_hadooppb_transfer_proto_rawDesc = "" +
 	"\x06header\x18\x01 \x02(\v2\x1c.gdfs.hadoop.OperationHeaderR\x06header\x12\x16\n" +
 	"\x06offset\x18\x02 \x02(\x04R\x06offset\x12\x16\n" +
 	"\x06length\x18\x03 \x02(\x04R\x06length\x126\n" +
-	"\acaching\x18\x05 \x01(\v2\x1c.gdfs.hadoop.CachingStrategyR\acaching\"\xff\x03\n" +
+	"\acaching\x18\x05 \x01(\v2\x1c.gdfs.hadoop.CachingStrategyR\acaching\"\xca\x04\n" +
 	"\n" +
 	"WriteBlock\x124\n" +
 	"\x06header\x18\x01 \x02(\v2\x1c.gdfs.hadoop.OperationHeaderR\x06header\x123\n" +
@@ -1941,7 +1968,10 @@ const file_hadooppb_transfer_proto_rawDesc = "" +
 	"\flatest_stamp\x18\b \x02(\x04R\vlatestStamp\x121\n" +
 	"\bchecksum\x18\t \x02(\v2\x15.gdfs.hadoop.ChecksumR\bchecksum\x126\n" +
 	"\acaching\x18\n" +
-	" \x01(\v2\x1c.gdfs.hadoop.CachingStrategyR\acaching\"`\n" +
+	" \x01(\v2\x1c.gdfs.hadoop.CachingStrategyR\acaching\x12\x16\n" +
+	"\x06cached\x18d \x01(\bR\x06cached\x12\x12\n" +
+	"\x04sums\x18e \x01(\fR\x04sums\x12\x12\n" +
+	"\x04data\x18f \x01(\fR\x04data\"k\n" +
 	"\x05Stage\x12\n" +
 	"\n" +
 	"\x06APPEND\x10\x00\x12\x13\n" +
@@ -1949,7 +1979,8 @@ const file_hadooppb_transfer_proto_rawDesc = "" +
 	"\x12STREAMING_RECOVERY\x10\x03\x12\x12\n" +
 	"\x0eCLOSE_RECOVERY\x10\x05\x12\n" +
 	"\n" +
-	"\x06CREATE\x10\x06\"\xad\x01\n" +
+	"\x06CREATE\x10\x06\x12\t\n" +
+	"\x05WHOLE\x10d\"\xad\x01\n" +
 	"\rTransferBlock\x124\n" +
 	"\x06header\x18\x01 \x02(\v2\x1c.gdfs.hadoop.OperationHeaderR\x06header\x123\n" +
 	"\atargets\x18\x02 \x03(\v2\x19.gdfs.hadoop.DatanodeInfoR\atargets\x121\n" +

@@ -27,6 +27,8 @@ func TestDataIsDroppedFromThePageCacheBehindItsUser(t *testing.T) {
 		}
 	}
 	c.Must("seq -f '%0999.0f' 40000 >sorted && tac sorted >in")
+	drops("gdfs dfs -D dfs.replication=2 -put in /in && for i in 1 2 3 4 5; do gdfs dfs -cat /in | cmp - in || exit; done", 40) // one copy
+	c.Must("gdfs dfs -rm /in && until [ -z \"" + blocks + "\" ]; do sleep 0.01; done")
 	drops("gdfs dfs -D dfs.replication=2 -D dfs.client.cache.drop.behind.writes=true -put in /in", 2)
 	const read = "gdfs dfs -D dfs.client.cache.drop.behind.reads=true "
 	drops(read+"-cat /in | cmp - in", 2)

@@ -31,7 +31,8 @@ func atEachPosition(t *testing.T, test func(c streaming, position int)) {
 
 func TestDatanodeDiesDuringAPut(t *testing.T) {
 	for name, point := range map[string]struct{ length, count int }{
-		"set-up": {3000, 0}, "small file": {3000, 2000}, "first packets": {2 * transfer.PacketSize, transfer.PacketSize}, "streaming": {len(streamed), inStreaming},
+		"set-up": {3000, 0}, "whole block": {3000, 2000}, "small file": {50_000, 2000},
+		"first packets": {2 * transfer.PacketSize, transfer.PacketSize}, "streaming": {len(streamed), inStreaming},
 	} {
 		t.Run(name, func(t *testing.T) {
 			atEachPosition(t, func(c streaming, position int) {
@@ -89,11 +90,19 @@ func TestDatanodeDiesAfterTheOthersHaveFinalized(t *testing.T) {
 	c.wantOn("/f", streamed[:700], minicluster.Without(c.Datanodes, first()))
 }
 
-// The data of a small file is acknowledged from memory, and stored only with the empty packet that follows it.
+func TestDatanodeDiesAfterAllHaveStoredAWholeBlock(t *testing.T) {
+	atEachPosition(t, func(c streaming, position int) {
+		victim := c.strikeAt(position, func(d *minicluster.Daemon) { d.After(blockDataOut, 1, d.Stop) })
+		c.put("/f", streamed[:3000])
+		c.wantOn("/f", streamed[:3000], minicluster.Without(c.Datanodes, victim()))
+	})
+}
+
+// The data of a small file, unless it goes whole, is acknowledged from memory, and stored only with the empty packet that follows it.
 func TestDatanodeDiesBetweenASmallFileAndItsEnd(t *testing.T) {
 	t.Parallel()
 	c := startStreaming(t, 1, 3, nil)
-	const length, packetHeader, replyAndAck = 3000, 34, 4 + 9
+	const length, packetHeader, replyAndAck = 50_000, 34, 4 + 9
 	first := c.strikeAt(0, func(d *minicluster.Daemon) {
 		d.After(blockDataOut, 1, func() { // the rest of the reply to the set-up is to come
 			d.After(blockDataIn, packetHeader+int(transfer.SumsLength(length))+length, func() { d.Hold(blockDataIn) })

@@ -144,7 +144,7 @@ var (
 	SideArchives = declare("mapreduce.job.cache.archives", "", list,
 		"The same for `-archives`: zip, jar and tar files, each of which a task finds unpacked in a directory.")
 	SplitMax = declare("mapreduce.input.fileinputformat.split.maxsize", "", size(1, 1),
-		"The most input for one map. Unset, a block, or less (down to 32m) if cores would stay idle.")
+		"The most input for one map. Unset, a block, or less (down to 32m) if cores would stay idle or a map without a combiner would spill.")
 	SplitMin = declare("mapreduce.input.fileinputformat.split.minsize", "1", size(0, 1),
 		"The least input for one map, where there is that much.")
 	RecursiveInput = declare("mapreduce.input.fileinputformat.input.dir.recursive", "false", boolean,

@@ -55,5 +55,10 @@ func RecordMemory(settings conf.Settings, container conf.Key[int]) int {
 	return memory
 }
 
+// MapRoom returns about how many bytes of records a map can sort without spilling.
+func MapRoom(settings conf.Settings) int64 {
+	return int64(RecordMemory(settings, conf.MapMemory)) * 85 / 100
+}
+
 // MainOutput is the name of the output that every job has.
 const MainOutput = "part"

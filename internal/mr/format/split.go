@@ -29,6 +29,7 @@ type Block struct {
 // Sizing says how large splits should be.
 type Sizing struct {
 	Min, Max int64 // Max is 0 if it is unset
+	Room     int64 // for a map's output in its memory, if that is likely to be as large as its input; or else 0
 	Cores    int   // that the cluster has to keep busy
 }
 
@@ -57,7 +58,7 @@ func (in Input) splitBySize(files []File, sizing Sizing) []*mrpb.Split {
 	var drafts []*draft
 	shared := map[string]*draft{} // the split being filled with small pieces, by the first of their hosts
 	for _, f := range files {
-		size := max(sizing.Min, min(limit, f.BlockSize))
+		size := max(sizing.Min, min(limit, sizing.shareOf(f.BlockSize)))
 		// An empty file has no lines, but it is a whole file.
 		for start, due := int64(0), in.Format == conf.WholeFileFormat; start < f.Length || due; due = false {
 			length := f.Length - start
@@ -86,6 +87,14 @@ func (in Input) splitBySize(files []File, sizing Sizing) []*mrpb.Split {
 		splits[i] = d.split()
 	}
 	return splits
+}
+
+// shareOf halves a block until a map can sort it in memory. One that spills writes and reads all of its output once more.
+func (s Sizing) shareOf(block int64) int64 {
+	for s.Max == 0 && s.Room > 0 && block > s.Room && block >= 2*leastSplit {
+		block /= 2
+	}
+	return block
 }
 
 func (f File) blockAt(offset int64) Block {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/dfspath"
+	"github.com/gdfs/gdfs/internal/mr"
 	"github.com/gdfs/gdfs/internal/mr/format"
 	"github.com/gdfs/gdfs/internal/mr/store"
 	"github.com/gdfs/gdfs/proto/mrpb"
@@ -48,6 +49,9 @@ func (s *submission) listInput() ([]format.File, error) {
 
 func (s *submission) split(files []format.File, cores int) ([]*mrpb.Split, error) {
 	sizing := format.Sizing{Min: conf.SplitMin.Get(s.Settings), Max: conf.SplitMax.Get(s.Settings), Cores: cores}
+	if reduces, chosen := conf.Reduces.Lookup(s.Settings); !s.Combines && (!chosen || reduces > 0) {
+		sizing.Room = mr.MapRoom(s.Settings)
+	}
 	return format.InputOf(s.Settings).Split(files, sizing, s.store.OpenRange)
 }
 

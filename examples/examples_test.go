@@ -186,7 +186,7 @@ func TestSortGivesOneSortedWholeInEvenParts(t *testing.T) {
 			slices.Sort(lines)
 			d.holds("out", strings.Join(lines, ""))
 			for _, part := range d.parts("out") {
-				if n := strings.Count(part, "\n"); n > len(lines)*3/10 && !strings.Contains("\n"+part, "\n5\t") {
+				if n := strings.Count(part, "\n"); n > len(lines)*3/10 {
 					t.Errorf("one of five parts has %d of %d lines", n, len(lines))
 				}
 			}

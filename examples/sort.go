@@ -15,6 +15,7 @@ var Sort = mr.Register("sort", mr.Job[mr.Text, mr.Text, mr.Text, mr.None]{
 		return nil
 	},
 	TotalOrder: true,
+	SpreadKeys: true,
 	Reducer: func(in *mr.Groups[mr.Text, mr.Text], out *mr.Emitter[mr.Text, mr.None]) error {
 		var line mr.Text
 		for key, rests := range in.All() {

@@ -32,6 +32,9 @@ type Job[K, V, OutK, OutV any] struct {
 	// TotalOrder gives each reducer a range of the keys, so that the parts in the order of their names are one sorted whole.
 	// To choose the ranges, the driver first runs the map side on a sample of the input.
 	TotalOrder bool
+	// SpreadKeys lets TotalOrder divide a key that has more than a reducer's share of the records among neighbouring reducers,
+	// each of which calls the reduce function with some of its values. It is for a job that only sorts.
+	SpreadKeys bool
 	// GroupBy makes a secondary sort. K is a struct, and keys that agree in this many of its first fields go to one
 	// call of the reduce function, in the order of the other fields. [WithKeys] gives each value's own key.
 	GroupBy int
@@ -63,6 +66,8 @@ func (j Job[K, V, OutK, OutV]) check() error {
 		return errors.New("it has both Reduce and Reducer")
 	case j.Partition != nil && j.TotalOrder:
 		return errors.New("it has both Partition and TotalOrder")
+	case j.SpreadKeys && (!j.TotalOrder || j.GroupBy != 0 || j.Combine != nil):
+		return errors.New("SpreadKeys needs TotalOrder, and goes with neither GroupBy nor Combine")
 	case !reduces && (j.Combine != nil || j.Partition != nil || j.TotalOrder || j.GroupBy != 0):
 		return errors.New("Combine, Partition, TotalOrder and GroupBy need Reduce, which may be mapreduce.Identity")
 	}
@@ -81,7 +86,7 @@ type Registered struct {
 	mappers                   map[string]bool
 	reduces                   bool
 	ownPartitions, totalOrder bool
-	combines                  bool
+	combines, spreadKeys      bool
 	input, output             Format
 }
 
@@ -94,7 +99,8 @@ func Register[K, V, OutK, OutV any](name string, job Job[K, V, OutK, OutV]) *Reg
 	r := &Registered{
 		name: name, create: func() (engineJob, error) { return newRunner(job) },
 		mappers: map[string]bool{"": job.Map != nil || job.Mapper != nil}, reduces: job.Reduce != nil || job.Reducer != nil,
-		combines: job.Combine != nil, ownPartitions: job.Partition != nil, totalOrder: job.TotalOrder, input: job.InputFormat, output: job.OutputFormat,
+		combines: job.Combine != nil, ownPartitions: job.Partition != nil, totalOrder: job.TotalOrder, spreadKeys: job.SpreadKeys,
+		input: job.InputFormat, output: job.OutputFormat,
 	}
 	for source := range job.Mappers {
 		r.mappers[source] = true

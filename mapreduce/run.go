@@ -77,7 +77,8 @@ func (r *Registered) request(ctx context.Context, config Config) (submit.Request
 	submit.AddToList(settings, conf.SideArchives, config.Archives...)
 	request := submit.Request{
 		Job: r.name, Jobs: lookUp, Inputs: config.Inputs, Sources: map[string]submit.Source{}, Rows: config.Rows, Output: config.Output,
-		Settings: settings, OwnPartitions: r.ownPartitions, Combines: r.combines, Log: cmp.Or[io.Writer](config.Log, os.Stderr),
+		Settings: settings, OwnPartitions: r.ownPartitions, Combines: r.combines, SpreadKeys: r.spreadKeys,
+		Log: cmp.Or[io.Writer](config.Log, os.Stderr),
 	}
 	for name, source := range config.Sources {
 		if name == "" || !r.mappers[name] {

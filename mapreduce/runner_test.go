@@ -180,6 +180,9 @@ func TestMistakesAreNamed(t *testing.T) {
 		"GroupBy is 1": func() {
 			Register("flat", Job[Text, int, Text, int]{Map: eachWord[Text, int](nil), GroupBy: 1, Reduce: Sum[Text, int]})
 		},
+		"SpreadKeys needs TotalOrder": func() {
+			Register("spread", Job[Text, int, Text, int]{Map: eachWord[Text, int](nil), SpreadKeys: true, Reduce: Sum[Text, int]})
+		},
 		"need Reduce": func() { Register("unsorted", MapOnly[Text, int]{Map: eachWord[Text, int](nil), TotalOrder: true}) },
 		"cannot be \"WholeFileInputFormat\"": func() {
 			Register("whole", MapOnly[Text, int]{Map: eachWord[Text, int](nil), OutputFormat: WholeFiles})

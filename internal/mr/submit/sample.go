@@ -46,7 +46,7 @@ func (s *submission) sample(ctx context.Context) error {
 		}
 	}
 	s.logf("partition.InputSampler", "Using %d samples", keys.Len())
-	keys.Bounds(partitions).Save(s.Settings)
+	keys.Bounds(partitions, s.SpreadKeys).Save(s.Settings)
 	return nil
 }
 

@@ -36,6 +36,8 @@ type Request struct {
 	OwnPartitions bool
 	// Combines is for a job with a combiner, whose shuffle is likely to be small.
 	Combines bool
+	// SpreadKeys lets a total order divide a frequent key among reducers.
+	SpreadKeys bool
 
 	Jobs    mr.Jobs           // for a local job
 	Sources map[string]Source // more input, by a name that its splits carry

@@ -31,17 +31,22 @@ type app struct {
 
 	newest    *Placement // the head of a list of all its placements
 	master    *Placement
-	preempted bool    // it has lost a container since it last got one
-	donorTo   *search // the last that might take from it
+	preempted bool   // it has lost a container since it last got one
+	judgedIn  uint64 // the last search that has asked whether it is a donor
+	mustGive  bool   // the answer
 
 	reason  reason
 	waiting string // that in words
 	told    Notice
 }
 
-// demand is the open asks of one kind.
+// demand is the open asks of one kind. What is read of each that wants a host, when that gains room, comes first.
 type demand struct {
 	Kind
+	lag float64 // above 0 while it has first call on gaps
+	standing
+	preferences
+
 	app     *app
 	total   int
 	avoided []string  // nodes and hosts
@@ -49,8 +54,6 @@ type demand struct {
 	serial  uint64    // as of then
 	served  time.Time // when it was opened or last got a container
 
-	standing
-	preferences
 	patience
 	starvation
 }
@@ -82,7 +85,7 @@ func (s *Scheduler) ClearAsks(name string) {
 		s.setTotal(d, 0)
 		s.clearPreferences(d)
 	}
-	a.demands, a.told.OthersWait = nil, false
+	a.demands, a.told.OthersWait, s.latest = nil, false, nil
 }
 
 // Ask sets how many more containers of a kind an application wants.
@@ -103,10 +106,18 @@ func (s *Scheduler) Avoid(name string, kind Kind, nodes []string) {
 
 // demand returns nil for an application that has been removed.
 func (s *Scheduler) demand(name string, kind Kind) *demand {
+	if d := s.latest; d != nil && d.Kind == kind && d.app.name == name {
+		return d
+	}
 	a := s.apps[name]
 	if a == nil {
 		return nil
 	}
+	s.latest = a.demand(kind)
+	return s.latest
+}
+
+func (a *app) demand(kind Kind) *demand {
 	for _, d := range a.demands {
 		if d.Kind == kind {
 			return d
@@ -137,7 +148,7 @@ func (s *Scheduler) setTotal(d *demand, total int) {
 			a.queue.askers--
 		}
 		s.withdraw(d)
-		d.patience, d.starvation = patience{}, starvation{}
+		d.lag, d.patience, d.starvation = 0, patience{}, starvation{}
 	}
 }
 

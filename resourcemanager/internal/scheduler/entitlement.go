@@ -19,22 +19,39 @@ func (s *Scheduler) expected(a *account, more Resource) float64 {
 	return a.used.plus(a.claimed).plus(more).shareOf(s.offer)
 }
 
-// donors returns the applications that might have to give way to a demand, those with the least right to their room first.
-func (s *Scheduler) donors(d *demand, stuckIn *queue) (donors []*app) {
+// isDonor reports whether an application might have to give way to the demand. It is judged before anything is taken from it.
+func (s *search) isDonor(a *app) bool {
+	if a.judgedIn != s.serial {
+		q, taker := a.queue, s.demand.app
+		// Small differences within a queue even out as containers end, and are not worth lost work.
+		unfair := q == taker.queue && q.PreemptableWithin && !q.FIFO && a.priority <= taker.priority &&
+			s.kept(&a.account, nothing) > 2*s.expected(&taker.account, nothing)
+		a.judgedIn, a.mustGive = s.serial, a.containers > 0 && (unfair || s.owes(q, taker.queue) || blocksForever(a, s.demand, s.stuckIn))
+	}
+	return a.mustGive
+}
+
+// mayHaveDonors is a quick test for a whole leaf.
+func (s *search) mayHaveDonors(q *queue) bool {
+	return s.stuckIn != nil || q == s.demand.app.queue || s.owes(q, s.demand.app.queue)
+}
+
+func (s *search) hasDonors() bool {
+	return slices.ContainsFunc(s.leaves, func(q *queue) bool { return s.mayHaveDonors(q) && slices.ContainsFunc(q.apps, s.isDonor) })
+}
+
+// donors yields them all, those with the least right to their room first. Most searches end with the first few.
+func (s *search) donors(yield func(*app) bool) {
 	type donor struct {
 		*app
 		rank float64
 	}
-	taker, twice := d.app, 2*s.expected(&d.app.account, nothing)
-	leaves := slices.DeleteFunc(slices.Clone(s.leaves), func(q *queue) bool { return stuckIn == nil && q != taker.queue && !s.owes(q, taker.queue) })
+	leaves := slices.DeleteFunc(slices.Clone(s.leaves), func(q *queue) bool { return !s.mayHaveDonors(q) })
 	slices.SortStableFunc(leaves, func(a, b *queue) int { return cmp.Compare(s.level(b), s.level(a)) })
 	for _, q := range leaves {
-		owes, within := s.owes(q, taker.queue), q == taker.queue && q.PreemptableWithin && !q.FIFO
-		var found []donor
+		found := make([]donor, 0, len(q.apps))
 		for _, a := range q.apps {
-			// Small differences within a queue even out as containers end, and are not worth lost work.
-			unfair := within && a.priority <= taker.priority && s.kept(&a.account, nothing) > twice
-			if a.containers > 0 && (owes || unfair || blocksForever(a, d, stuckIn)) {
+			if s.isDonor(a) {
 				found = append(found, donor{a, s.rank(a)})
 			}
 		}
@@ -42,10 +59,11 @@ func (s *Scheduler) donors(d *demand, stuckIn *queue) (donors []*app) {
 			return cmp.Or(cmp.Compare(a.priority, b.priority), cmp.Compare(b.rank, a.rank), cmp.Compare(b.serial, a.serial))
 		})
 		for _, a := range found {
-			donors = append(donors, a.app)
+			if !yield(a.app) {
+				return
+			}
 		}
 	}
-	return donors
 }
 
 // owes reports whether one leaf is above its guarantee at the cost of another: of that itself, or of a queue above it.

@@ -47,8 +47,7 @@ func TestLargeClusterIsSharedFairlyAndNeverOverCommitted(t *testing.T) {
 		if share := held[q.Path].shareOf(whole); math.Abs(share/q.Guarantee-1) > 0.1 {
 			t.Errorf("%s holds %.4f of the cluster, and is guaranteed %.4f", q.Path, share, q.Guarantee)
 		}
-		// Jobs of the largest size lag in some queues, since only a tenth of the nodes may be reserved for them.
-		if index := jain(backlogged[q.Path]); !(index > 0.9) {
+		if index := jain(backlogged[q.Path]); !(index > 0.95) {
 			t.Errorf("the shares of the jobs that wait in %s have a fairness index of %.3f: %.5f", q.Path, index, backlogged[q.Path])
 		}
 	}

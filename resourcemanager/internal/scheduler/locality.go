@@ -50,7 +50,7 @@ func (s *Scheduler) isWorthAwaiting(w *wishes, size Resource, shunned func(*node
 		return true
 	}
 	if w.vain != s.calls {
-		for p := range w.counts {
+		for p := range w.places() {
 			if p.isWorthAwaiting(size, shunned) {
 				w.worthy = p
 				return true
@@ -90,7 +90,7 @@ func (s *Scheduler) wake(d *demand) {
 
 func (s *Scheduler) wakeRackSleepers(rack *place) {
 	for _, d := range slices.Backward(s.rackSleepers) {
-		if d.racks.counts[rack] > 0 {
+		if d.racks.count(rack) > 0 {
 			s.wake(d)
 		}
 	}

@@ -24,8 +24,8 @@ type node struct {
 	account
 	placements  bag[*Placement]
 	claims      []*claim
-	reservation *claim  // among those
-	searched    *search // the last that has tried it
+	reservation *claim // among those
+	searched    uint64 // the last search that has tried it
 
 	inOpen, inRack, inAll seat
 }

@@ -12,9 +12,7 @@ type line struct {
 	master bool
 	heap[*demand]
 	blocked uint64 // the round in which it could not move
-
-	searchedInVain bool // for room to preempt, by a demand of this priority, in the review that is under way
-	priority       int32
+	failure
 }
 
 // standing is where an open demand is: in a line, among the sleepers, or set aside.

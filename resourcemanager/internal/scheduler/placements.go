@@ -69,6 +69,7 @@ func (s *Scheduler) Release(p *Placement) {
 	s.post(a, n, p.Master, ledger{containers: -1, used: p.Size.times(-1)})
 	s.rerank(a)
 	s.ripen(n)
+	s.noteGap(n)
 }
 
 // placeAll gives out room: first what has been claimed, then the rest in order.

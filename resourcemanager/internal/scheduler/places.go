@@ -6,14 +6,19 @@ import (
 	"strings"
 )
 
+// golden spreads consecutive numbers evenly over the high bits of their products with it.
+const golden = 0x9e3779b97f4a7c15
+
 // place is a host or a rack.
 type place struct {
+	hash    uint32
 	isRack  bool
 	wanted  int       // by how many demands
 	room    Resource  // of a host: the most memory and the most cores of its nodes
 	wanters []*demand // of a host
 	nodes   []*node
-	stamp   uint64 // of the last tidying of hopes that has kept it
+	first   [1]*node // holds that list while it can, which spares most hosts a miss of the cache
+	stamp   uint64   // of the last tidying of hopes that has kept it
 	name    string
 
 	open  pool    // of a rack, which is seldom searched, and so brought up to date only then
@@ -23,8 +28,8 @@ type place struct {
 func (s *Scheduler) place(name string) *place {
 	p := s.places[name]
 	if p == nil {
-		p = &place{name: name, isRack: strings.HasPrefix(name, "/")}
-		s.places[name] = p
+		p = &place{name: name, isRack: strings.HasPrefix(name, "/"), hash: uint32(s.nextSerial() * golden >> 32)}
+		p.nodes, s.places[name] = p.first[:0], p
 	}
 	return p
 }

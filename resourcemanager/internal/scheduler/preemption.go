@@ -17,8 +17,8 @@ const (
 // search looks for the containers whose end would make room for one of a demand.
 type search struct {
 	*Scheduler
+	serial   uint64
 	demand   *demand
-	donors   []*app
 	shunned  func(*node) bool
 	stuckIn  *queue // holds only masters, which are in the demand's way
 	masters  bool   // they may be taken
@@ -27,22 +27,35 @@ type search struct {
 	cutShort bool
 }
 
+// failure is the last search for a demand of a line that has found nothing, in the review that is under way.
+type failure struct {
+	searched, hadDonors bool
+	priority            int32
+}
+
+// wouldSearchInVain judges a demand further back in the line, which has no more right, but may know of nodes that it has cleared before.
+func (f failure) wouldSearchInVain(d *demand) bool {
+	return f.searched && f.priority == d.app.priority && (!f.hadDonors || len(d.recalled) == 0)
+}
+
 // preemptFor claims room for a demand at the cost of others, if it has the right and the container would then fit.
 func (s *Scheduler) preemptFor(d *demand, o obstacle) bool {
 	l := d.line
 	typical := len(d.avoided) == 0 && o.kind != userLimit // and so those behind it would fail as well
-	if o.kind != noRoom && o.kind != queueMaximum && o.kind != userLimit || l.searchedInVain && l.priority == d.app.priority && len(d.recalled) == 0 {
+	if o.kind != noRoom && o.kind != queueMaximum && o.kind != userLimit || l.wouldSearchInVain(d) {
 		return false
 	}
 	var stuckIn *queue
 	if !d.Master && o.kind != userLimit && !o.scope.hasWorkers(held) && len(d.claims) == 0 {
 		stuckIn = o.scope
 	}
-	if donors := s.donors(d, stuckIn); len(donors) > 0 {
-		deep := !s.now.Before(s.nextDeepSearch) && !s.now.Before(d.nextDeepSearch)
-		ofWorkers := search{Scheduler: s, demand: d, donors: donors, shunned: s.shunned(d), stuckIn: stuckIn, deep: deep}
+	deep := !s.now.Before(s.nextDeepSearch) && !s.now.Before(d.nextDeepSearch)
+	ofWorkers := search{Scheduler: s, serial: s.nextSerial(), demand: d, shunned: s.shunned(d), stuckIn: stuckIn, deep: deep}
+	hasDonors := ofWorkers.hasDonors()
+	if hasDonors {
 		ofAll := ofWorkers
-		if ofAll.masters = true; ofWorkers.run() || !ofWorkers.cutShort && ofAll.run() {
+		ofAll.serial, ofAll.masters = s.nextSerial(), true
+		if ofWorkers.run() || !ofWorkers.cutShort && ofAll.run() {
 			return true
 		}
 		if looked := time.Duration(ofWorkers.looked); deep && looked > shallowSearch {
@@ -50,15 +63,12 @@ func (s *Scheduler) preemptFor(d *demand, o obstacle) bool {
 		}
 	}
 	if typical && stuckIn == nil {
-		l.searchedInVain, l.priority = true, d.app.priority
+		l.failure = failure{searched: true, hadDonors: hasDonors, priority: d.app.priority}
 	}
 	return false
 }
 
 func (s *search) run() bool {
-	for _, a := range s.donors {
-		a.donorTo = s
-	}
 	before := len(s.victims)
 	var n *node
 	if s.getUnderLimits() {
@@ -86,7 +96,7 @@ func (s *search) run() bool {
 
 // candidates yields the containers of the donors, the newest of each first.
 func (s *search) candidates(yield func(*Placement) bool) {
-	for _, a := range s.donors {
+	for a := range s.donors {
 		for p := a.newest; p != nil; p = p.older {
 			if p.doomed {
 				continue
@@ -100,7 +110,7 @@ func (s *search) candidates(yield func(*Placement) bool) {
 }
 
 func (s *search) ground(p *Placement) ground {
-	if p.doomed || p.app.donorTo != s || p.Master && !s.masters {
+	if p.doomed || !s.isDonor(p.app) || p.Master && !s.masters {
 		return groundless
 	}
 	return s.groundToTake(p, s.demand, s.stuckIn)
@@ -116,7 +126,11 @@ func (s *search) take(p *Placement) {
 // getUnderLimits takes containers, on any node, until the demand's queues and user may have another.
 func (s *search) getUnderLimits() bool {
 	d := s.demand
-	for _, a := range s.donors {
+	isUnder := func() bool { return s.limitObstacle(d, promised).kind == none }
+	if isUnder() {
+		return true
+	}
+	for a := range s.donors {
 		for p := a.newest; p != nil; p = p.older {
 			o := s.limitObstacle(d, promised)
 			helps := o.kind == queueMaximum && o.scope.contains(a.queue) || o.kind == userLimit && a.user == d.app.user
@@ -126,7 +140,7 @@ func (s *search) getUnderLimits() bool {
 			s.take(p)
 		}
 	}
-	return s.limitObstacle(d, promised).kind == none
+	return isUnder()
 }
 
 // findNode prefers a node that needs no further victim, then one whose victims have been told,
@@ -147,11 +161,13 @@ func (s *search) findNode(taken []*Placement) *node {
 			return n
 		}
 	}
-	clears := func(p *Placement) bool { return p.node.searched != s && s.ground(p) != groundless && s.clear(p.node) }
+	clears := func(p *Placement) bool {
+		return p.node.searched != s.serial && s.ground(p) != groundless && s.clear(p.node)
+	}
 	for p := range s.candidates {
-		if len(d.hosts.counts) == 0 || s.looked >= shallowSearch {
+		if d.hosts.size == 0 || s.looked >= shallowSearch {
 			break
-		} else if d.hosts.counts[p.node.host] > 0 && clears(p) {
+		} else if d.hosts.count(p.node.host) > 0 && clears(p) {
 			return p.node
 		}
 	}
@@ -181,12 +197,12 @@ func (s *search) fits(n *node) bool { return n.prospect().holds(s.demand.Size) }
 
 // clear takes containers on a node until the demand's fits, or takes none.
 func (s *search) clear(n *node) bool {
-	if n.searched == s || !s.suits(n) {
+	if n.searched == s.serial || !s.suits(n) {
 		return false
 	}
-	n.searched = s
+	n.searched = s.serial
 	before := len(s.victims)
-	ofDonors := slices.DeleteFunc(slices.Clone(n.placements), func(p *Placement) bool { return p.app.donorTo != s })
+	ofDonors := slices.DeleteFunc(slices.Clone(n.placements), func(p *Placement) bool { return !s.isDonor(p.app) })
 	slices.SortFunc(ofDonors, expendability)
 	for _, p := range ofDonors {
 		if s.fits(n) {

@@ -2,7 +2,7 @@ package scheduler
 
 import (
 	"cmp"
-	"maps"
+	"math"
 	"slices"
 )
 
@@ -20,9 +20,9 @@ type preferences struct {
 }
 
 type wishes struct {
-	counts map[*place]int // all above 0
-	worthy *place         // the last that was worth waiting for
-	vain   uint64         // the call of Schedule in which none was worth waiting for
+	tally
+	worthy *place // the last that was worth waiting for
+	vain   uint64 // the call of Schedule in which none was worth waiting for
 }
 
 func (d *demand) wishesFor(p *place) *wishes {
@@ -35,22 +35,13 @@ func (d *demand) wishesFor(p *place) *wishes {
 // Prefer sets how many of the containers of a kind an application would like on one host, or in one /rack.
 func (s *Scheduler) Prefer(name string, kind Kind, location string, count int) {
 	if d := s.demand(name, kind); d != nil {
-		s.prefer(d, s.place(location), count)
+		s.prefer(d, s.place(location), int32(max(0, min(count, math.MaxInt32))))
 	}
 }
 
-func (s *Scheduler) prefer(d *demand, p *place, count int) {
+func (s *Scheduler) prefer(d *demand, p *place, count int32) {
 	w := d.wishesFor(p)
-	if w.counts == nil {
-		w.counts = map[*place]int{}
-	}
-	before := len(w.counts)
-	if count > 0 {
-		w.counts[p] = count
-	} else {
-		delete(w.counts, p)
-	}
-	switch change := len(w.counts) - before; {
+	switch change := w.set(p, count); {
 	case change > 0:
 		if p.wanted++; !p.isRack {
 			p.wanters = append(p.wanters, d)
@@ -66,7 +57,7 @@ func (s *Scheduler) prefer(d *demand, p *place, count int) {
 		if w.worthy == p {
 			w.worthy = nil
 		}
-		if len(w.counts) == 0 {
+		if w.size == 0 {
 			s.wake(d)
 		}
 	}
@@ -76,15 +67,15 @@ func (s *Scheduler) prefer(d *demand, p *place, count int) {
 // countDown follows a grant.
 func (s *Scheduler) countDown(d *demand, n *node) {
 	for _, p := range []*place{n.host, n.rack} {
-		if count := d.wishesFor(p).counts[p]; count > 0 {
+		if count := d.wishesFor(p).count(p); count > 0 {
 			s.prefer(d, p, count-1)
 		}
 	}
 }
 
 func (s *Scheduler) clearPreferences(d *demand) {
-	for _, w := range []wishes{d.hosts, d.racks} {
-		for p := range w.counts {
+	for _, w := range []*wishes{&d.hosts, &d.racks} {
+		for _, p := range slices.Collect(w.places()) {
 			s.prefer(d, p, 0)
 		}
 	}
@@ -95,10 +86,10 @@ func (s *Scheduler) hope(d *demand, host *place) {
 	if !host.room.holds(d.Size) {
 		return
 	}
-	if len(d.hopes) > 2*len(d.hosts.counts) {
+	if len(d.hopes) > 2*d.hosts.size {
 		stamp := s.nextSerial()
 		d.hopes = slices.DeleteFunc(d.hopes, func(p *place) bool {
-			if p.stamp == stamp || !p.room.holds(d.Size) || d.hosts.counts[p] == 0 {
+			if p.stamp == stamp || !p.room.holds(d.Size) || d.hosts.count(p) == 0 {
 				return true
 			}
 			p.stamp = stamp
@@ -111,12 +102,15 @@ func (s *Scheduler) hope(d *demand, host *place) {
 
 // renewHopes is for when hosts that were dropped may do after all.
 func (s *Scheduler) renewHopes(d *demand) {
-	d.hopes = slices.SortedFunc(maps.Keys(d.hosts.counts), func(a, b *place) int { return cmp.Compare(a.name, b.name) })
+	d.hopes = slices.SortedFunc(d.hosts.places(), func(a, b *place) int { return cmp.Compare(a.name, b.name) })
 	s.wake(d)
 }
 
 // announce tells demands of the places that have gained room for them.
 func (s *Scheduler) announce() {
+	for _, n := range s.gained {
+		s.serveLaggards(n)
+	}
 	for _, n := range s.gained {
 		for _, d := range n.host.wanters {
 			if !n.least.holds(d.Size) {
@@ -136,7 +130,7 @@ func (d *demand) onHost(shunned func(*node) bool) (best *node) {
 			d.next = 0
 		}
 		host := d.hopes[d.next]
-		if n := host.roomiest(d.Size, shunned); n != nil && d.hosts.counts[host] > 0 {
+		if n := host.roomiest(d.Size, shunned); n != nil && d.hosts.count(host) > 0 {
 			best, found, d.next = roomier(best, n), found+1, d.next+1
 		} else {
 			last := len(d.hopes) - 1
@@ -148,10 +142,10 @@ func (d *demand) onHost(shunned func(*node) bool) (best *node) {
 
 // inRack does the same for racks, which are few. It is given the roomiest of all nodes.
 func (d *demand) inRack(roomiest *node, shunned func(*node) bool) (best *node) {
-	if d.racks.counts[roomiest.rack] > 0 {
+	if d.racks.count(roomiest.rack) > 0 {
 		return roomiest
 	}
-	for rack := range d.racks.counts {
+	for rack := range d.racks.places() {
 		best = roomier(best, rack.roomiest(d.Size, shunned))
 	}
 	return best

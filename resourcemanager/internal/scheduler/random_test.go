@@ -233,7 +233,7 @@ func (h *history) checkWaiting(again time.Time) {
 		}
 		for name := range h.nodes {
 			usable := !h.closed[name] && h.avoids[a] != name && h.free(name).minus(h.s.nodes[name].claimed).holds(a.Size)
-			wanted := d.hosts.counts[h.s.nodes[name].host] > 0 && h.avoids[a] == "" || d.awaitsRack && d.racks.counts[h.s.nodes[name].rack] > 0
+			wanted := d.hosts.count(h.s.nodes[name].host) > 0 && h.avoids[a] == "" || d.awaitsRack && d.racks.count(h.s.nodes[name].rack) > 0
 			if usable && (!d.sleeping || wanted) && h.s.limitObstacle(d, promised).kind == none {
 				h.Fatalf("%+v waits because %q, and %s has %v", a, h.waiting[a.app], name, h.free(name))
 			}

@@ -76,7 +76,8 @@ func (s *Scheduler) AdmitKind(name string, kind Kind) error {
 	if a == nil || len(a.demands) < maxKinds || slices.ContainsFunc(a.demands, func(d *demand) bool { return d.Kind == kind }) {
 		return nil
 	}
-	a.demands = slices.DeleteFunc(a.demands, func(d *demand) bool { return d.total+len(d.hosts.counts)+len(d.racks.counts) == 0 })
+	s.latest = nil
+	a.demands = slices.DeleteFunc(a.demands, func(d *demand) bool { return d.total+d.hosts.size+d.racks.size == 0 })
 	if len(a.demands) >= maxKinds {
 		return fault.Invalid.Errorf("an application can wait for containers of at most %d priorities and sizes at once; use fewer", maxKinds)
 	}

@@ -56,11 +56,16 @@ func (s *Scheduler) notePassing(p *Placement) {
 
 // noteOvertaking finds the demands that are too large for the room which keeps going to others.
 func (s *Scheduler) noteOvertaking() {
+	s.unchoosy = nil
 	for d := range s.demands {
+		d.lag = 0
 		switch o := s.obstacle(d, d.view()); o.kind {
 		case noRoom, queueMaximum, userLimit, mastersMemory:
 			for q, found := d.app.queue, false; !found && q != o.scope.parent; q = q.parent {
 				found = slices.ContainsFunc(q.passers, func(p *Placement) bool { return s.checkOvertaken(d, o, p) })
+				if found && o.kind == noRoom && s.isLarge(d) {
+					s.noteLag(d)
+				}
 			}
 		}
 	}
@@ -68,6 +73,7 @@ func (s *Scheduler) noteOvertaking() {
 }
 
 func (s *Scheduler) forgetPassers() {
+	s.gaps = s.gaps[:0]
 	for _, q := range s.queues {
 		q.passers = nil
 	}
@@ -83,7 +89,8 @@ func (s *Scheduler) checkOvertaken(d *demand, o obstacle, by *Placement) bool {
 	ahead := s.compare(a, other) < 0 || a == other && d.Priority < by.Priority
 	// One that keeps getting containers, and is within a few of the other, needs no help.
 	suffers := s.now.Sub(d.served) >= reviewInterval || a.queue == other.queue && s.expected(&a.account, d.Size.times(3)) < s.share(&other.account)
-	if !neglected && (!ahead || !suffers) {
+	// Nor does one that fits most gaps, and has only let them pass.
+	if !neglected && (!ahead || !suffers || o.kind == noRoom && len(d.avoided) == 0 && !s.isLarge(d)) {
 		return false
 	}
 	d.overtaker, d.neglected = other, neglected
@@ -161,7 +168,7 @@ func (s *Scheduler) nodeToReserve(d *demand) (best *node) {
 			continue
 		}
 		cost := d.Size.minus(n.room).shareOf(d.Size)
-		if d.hosts.counts[n.host] == 0 {
+		if d.hosts.count(n.host) == 0 {
 			cost++
 		}
 		if best == nil || cost < least {

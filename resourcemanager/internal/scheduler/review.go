@@ -54,7 +54,7 @@ func (s *Scheduler) review() {
 	}
 	for _, q := range s.leaves {
 		for _, l := range q.lines {
-			l.searchedInVain = false
+			l.failure = failure{}
 		}
 	}
 	s.serve(func(*demand) bool { return len(s.claims) < maxClaims }, s.claimFor)

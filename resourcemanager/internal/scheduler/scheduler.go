@@ -5,7 +5,7 @@
 // Room goes to the queue that is furthest below its guarantee, there to the application with the smallest dominant share
 // (order.go), as far as limits allow (limits.go), and on a node that the ask prefers if one comes free soon (locality.go).
 // The cost of a placement hardly depends on the number of nodes (pool.go) or of applications. While asks wait, a periodic
-// review claims room for those that would starve (review.go), by reservation or by preemption.
+// review claims room for those that would starve (review.go), by first call on gaps (laggards.go), reservation or preemption.
 // An ask that could never be met is refused (refusal.go), and any other that is left waiting has a reason (reasons.go).
 package scheduler
 
@@ -34,7 +34,8 @@ type Scheduler struct {
 
 	apps    map[string]*app
 	arrived []*app
-	serial  uint64 // of nodes, applications and placements
+	latest  *demand // that was named, which the next call is likely to name too
+	serial  uint64  // of nodes, places, applications and placements
 
 	round        uint64 // of serving; a line or queue that has nothing to offer is marked with it
 	aside        []*demand
@@ -46,6 +47,8 @@ type Scheduler struct {
 	claims         bag[*claim]
 	ripe           []*node // whose claims may have their room
 	reservations   int
+	gaps           []Resource   // the room of nodes just after a container has ended, since the last review
+	unchoosy       []*demand    // those that lag and prefer no place
 	victims        []*Placement // of the last review
 	planning       bool         // a review is under way, and shares count what it has decided so far
 	nextReview     time.Time

@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/mr/chronicle"
 	"github.com/gdfs/gdfs/proto/mrpb"
 	"github.com/gdfs/gdfs/proto/yarnpb"
@@ -46,6 +47,9 @@ func (r Reader) Settings(ctx context.Context, job *Job) (map[string]string, erro
 			return err
 		}
 		defer file.Close()
+		if owner := file.Info().Owner(); owner != job.Report.User {
+			return fault.Invalid.Errorf("%s belongs to %q, and not to the job's user", job.SettingsFile, owner)
+		}
 		return xml.NewDecoder(io.LimitReader(file, maxSettingsFile)).Decode(&written)
 	})
 	all := map[string]string{}

@@ -1,14 +1,18 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/gdfs/gdfs/client"
+	"github.com/gdfs/gdfs/internal/auth"
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/mr"
@@ -28,6 +32,7 @@ type Job struct {
 	Unread       error // why the history file could not be read
 	SettingsFile string
 	file         string
+	contested    bool             // another user may have a history under the same id
 	tasks        map[string]*task // by id
 	attempts     []attempt        // those that have ended, in that order
 	entries      []*chronicle.Entry
@@ -76,7 +81,14 @@ func (r Reader) Job(ctx context.Context, application string) (*Job, error) {
 	report, err := r.Applications.Report(ctx, application)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		unread := r.visit(ctx, func(f files) (err error) { recorded, err = f.search(application); return err })
+		unread := r.visit(ctx, func(f files) (err error) {
+			asker := f.User()
+			if p := auth.PeerOf(ctx); p.Role == auth.User { // for whom a daemon reads
+				asker = p.Name
+			}
+			recorded, err = f.search(application, asker)
+			return err
+		})
 		if recorded != nil {
 			return recorded, nil
 		} else if unread != nil {
@@ -91,7 +103,13 @@ func (r Reader) Job(ctx context.Context, application string) (*Job, error) {
 	if report.FinishedMs == 0 || report.Registration == nil { // only Java's masters register
 		return &Job{Report: report, Status: Decode(report.Status.GetDetail())}, nil
 	}
-	err = r.visit(ctx, func(f files) (err error) { recorded, err = f.read(report.User, application); return err })
+	err = r.visit(ctx, func(f files) error {
+		dir, err := f.Info(path.Join(conf.HistoryDir(f.settings), report.User))
+		if err == nil {
+			recorded, err = f.read(dir, application)
+		}
+		return unlessMissing(err)
+	})
 	if recorded == nil {
 		return &Job{Report: report, Unread: err}, nil
 	}
@@ -99,24 +117,41 @@ func (r Reader) Job(ctx context.Context, application string) (*Job, error) {
 	return recorded, nil
 }
 
-// search looks in the directory of each user that the caller may read.
-func (f files) search(application string) (*Job, error) {
-	for user, err := range f.List(conf.HistoryDir(f.settings)) {
+// search looks in the directory of each user that the reader may read. Any user can write a history under any job's id,
+// so where several have, each gets their own and nobody else gets any.
+func (f files) search(application, asker string) (*Job, error) {
+	found, unread := map[string]*Job{}, error(nil)
+	for dir, err := range f.List(conf.HistoryDir(f.settings)) {
 		if err != nil {
 			return nil, unlessMissing(err)
 		}
-		if !user.IsDir() {
-			continue
-		}
-		if job, err := f.read(user.Name(), application); job != nil || err != nil && !errors.Is(err, fs.ErrPermission) {
-			return job, err
+		switch job, err := f.read(dir, application); {
+		case job != nil:
+			found[dir.Name()] = job
+		case !errors.Is(err, fs.ErrPermission):
+			unread = cmp.Or(unread, err)
 		}
 	}
-	return nil, nil
+	users := slices.Sorted(maps.Keys(found))
+	if len(users) == 1 {
+		asker = users[0]
+	}
+	if job := found[asker]; job != nil {
+		job.contested = len(users) > 1 || unread != nil
+		return job, nil
+	} else if len(users) > 1 {
+		return nil, fault.Invalid.Errorf("each of the users %s has a history of it; ask as the one whose job it was", strings.Join(users, ", "))
+	}
+	return nil, unread
 }
 
-// read returns nil if the user has no history file of that application. Its name is the job's id, a dash, and a summary.
-func (f files) read(user, application string) (*Job, error) {
+// read returns nil if a user's directory has no history file of that application. Its name is the job's id, a dash, and a summary.
+// It counts only if that user owns both the directory and the file, and is the job's user.
+func (f files) read(home *client.FileInfo, application string) (*Job, error) {
+	user := home.Name()
+	if !home.IsDir() || home.Owner() != user {
+		return nil, nil
+	}
 	dir, prefix := path.Join(conf.HistoryDir(f.settings), user), mr.JobOf(application)+"-"
 	var latest *client.FileInfo // each master may leave one
 	for entry, err := range f.ListAfter(dir, prefix) {
@@ -126,7 +161,7 @@ func (f files) read(user, application string) (*Job, error) {
 		if !strings.HasPrefix(entry.Name(), prefix) {
 			break
 		}
-		if strings.HasSuffix(entry.Name(), ".jhist") && (latest == nil || entry.ModTime().After(latest.ModTime())) {
+		if strings.HasSuffix(entry.Name(), ".jhist") && entry.Owner() == user && (latest == nil || entry.ModTime().After(latest.ModTime())) {
 			latest = entry
 		}
 	}
@@ -140,6 +175,9 @@ func (f files) read(user, application string) (*Job, error) {
 	}
 	defer file.Close()
 	job, err := parse(file)
+	if err == nil && job.Report.User != user {
+		err = fault.Invalid.Errorf("it belongs to %q, and tells of a job of %q", user, job.Report.User)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

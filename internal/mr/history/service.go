@@ -66,7 +66,7 @@ func (s *Service) recall(ctx context.Context, id yarn.ApplicationID) (*Job, erro
 	if err == nil {
 		err = caller.RequireOwner(id.String(), job.Report.User)
 	}
-	if err == nil && job.file != "" {
+	if err == nil && job.file != "" && !job.contested {
 		s.mu.Lock()
 		s.recent = append([]*Job{job}, s.recent[:min(len(s.recent), maxRecent-1)]...)
 		s.mu.Unlock()

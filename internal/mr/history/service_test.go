@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -63,7 +64,13 @@ func (f fixture) must(err error) {
 func (f fixture) put(name, text string) {
 	f.Helper()
 	f.must(f.fsys.Upload(name, strings.NewReader(text), client.CreateOptions{Parents: true, Replace: true}))
+	if user, _, inDir := strings.Cut(strings.TrimPrefix(name, historyDir), "/"); inDir && user != "" {
+		f.must(errors.Join(f.fsys.Chown(name, user, ""), f.fsys.Chown(historyDir+user, user, "")))
+	}
 }
+
+// retriedBy is retried, as a job of that user's.
+func retriedBy(user string) string { return strings.ReplaceAll(retried, `"ana"`, strconv.Quote(user)) }
 
 // submit returns a job whose master does nothing.
 func (f fixture) submit() yarn.ApplicationID {
@@ -135,6 +142,43 @@ func TestHistoryOutlivesTheApplicationsRecord(t *testing.T) {
 	}
 }
 
+func TestHistoryOfAForgottenJobCannotBeForged(t *testing.T) {
+	f, id := start(t), yarn.ApplicationID{Time: 1, Sequence: 1}
+	recall := func(asker string) (*Job, error) {
+		return f.recall(auth.WithPeer(t.Context(), auth.Peer{Role: auth.User, Name: asker}), id)
+	}
+	const file = "/job_1_0001-1000.jhist"
+	for name, forge := range map[string]func(){
+		"in the forger's directory": func() { f.put(historyDir+"abe"+file, retried) },
+		"planted in hers": func() {
+			f.put(historyDir+"ana"+file, retried)
+			f.must(f.fsys.Chown(historyDir+"ana"+file, "abe", ""))
+		},
+		"moved about in a directory of her name": func() {
+			f.put(historyDir+"ana"+file, retried)
+			f.must(f.fsys.Chown(historyDir+"ana", "abe", ""))
+		},
+	} {
+		forge()
+		if job, err := recall("ana"); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("a file %s gives %v, %v", name, job, err)
+		}
+		f.must(f.fsys.RemoveAll(historyDir))
+	}
+
+	f.put(historyDir+"ana"+file, retried)
+	for _, rival := range []string{"no history", retried, retriedBy("abe")} {
+		f.put(historyDir+"abe"+file, rival)
+		_, _ = recall("abe") // which must not be remembered for her
+		if job, err := recall("ana"); err != nil || !strings.HasSuffix(job.file, "ana"+file) {
+			t.Errorf("beside %.20q she gets %v, %v", rival, job, err)
+		}
+	}
+	if _, err := f.recall(asOwner(t), id); err == nil || !strings.Contains(err.Error(), "abe, ana") {
+		t.Errorf("an administrator gets %v", err)
+	}
+}
+
 func TestFailedJobIsFailedWhateverItsHistoryFile(t *testing.T) {
 	f := start(t)
 	id := f.submit()
@@ -160,7 +204,7 @@ func TestFailedJobIsFailedWhateverItsHistoryFile(t *testing.T) {
 
 	request := &hadooppb.JobRequest{Job: jobID(id)}
 	for _, file := range []struct{ text, complaint string }{
-		{"", ""}, {"Avro-Binary\n\x00", "jhist.format=json"}, {retried[:len(retried)-20], "line 13"}, {retried, ""},
+		{"", ""}, {"Avro-Binary\n\x00", "jhist.format=json"}, {retried[:len(retried)-20], "line 13"}, {retriedBy(conf.User()), ""},
 	} {
 		if file.text != "" {
 			f.put(historyDir+conf.User()+"/"+mr.JobOf(id.String())+"-1000.jhist", file.text)

@@ -111,7 +111,7 @@ func (m *manager) beginSession() (*yarnpb.NodeUpdate, *wake.Queue[*yarnpb.Exit])
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.grantKey, m.exits = nil, wake.NewQueue[*yarnpb.Exit]()
-	hello := &yarnpb.NodeUpdate{Node: m.self, TokenKey: m.tokenKey, Trouble: m.health.trouble.Load()}
+	hello := &yarnpb.NodeUpdate{Node: m.self, Trouble: m.health.trouble.Load()}
 	for id, app := range m.apps {
 		hello.Applications = append(hello.Applications, id.String())
 		for _, c := range app.containers {
@@ -140,6 +140,10 @@ func (m *manager) obey(order *yarnpb.NodeOrder) {
 	defer m.mu.Unlock()
 	if order.GrantKey != nil {
 		m.grantKey, m.expiry = order.GrantKey, cmp.Or(time.Duration(order.ExpiryMs)*time.Millisecond, m.expiry)
+	}
+	if order.TokenKey != nil {
+		m.tokenKey.Store(&order.TokenKey)
+		m.keyed.Broadcast()
 	}
 	for _, request := range order.Start {
 		if err := m.start(request); err != nil {

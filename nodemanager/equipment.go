@@ -16,11 +16,12 @@ import (
 
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/wake"
+	"github.com/gdfs/gdfs/internal/yarn"
 	"github.com/gdfs/gdfs/nodemanager/internal/sandbox"
 	"github.com/gdfs/gdfs/proto/yarnpb"
 )
 
-// renewalInterval is how soon containers' credentials follow a renewal of the node's.
+// renewalInterval is how soon containers' credentials are renewed when that is due, or when the node's has been.
 const renewalInterval = time.Second
 
 // equipment is the state of what an application's containers find on a node: their shared directory, and in a secured cluster
@@ -30,6 +31,12 @@ type equipment struct {
 	holder   *yarnpb.Container // any of the application's; nil before the first and after its end
 	settings *conf.Settings    // the node's, when theirs were made
 	issuer   string            // the serial of the node's credential, when that made theirs
+	due      time.Time         // when theirs is renewed
+}
+
+// isFresh reports whether the containers' credential needs no renewal. The caller holds the lock.
+func (e *equipment) isFresh(issuer string) bool {
+	return e.issuer == issuer && time.Now().Before(e.due)
 }
 
 func (a *application) sharedDir() string { return filepath.Join(a.dir, "shared") }
@@ -102,13 +109,15 @@ func (m *manager) publishOwnSettings(app *application, nodes conf.Settings) erro
 	return err
 }
 
-// issue gives an application a credential, unless it has one from the node's present one. The caller holds its equipment's lock.
+// issue gives an application a credential, unless it has a fresh one from the node's present one. The caller holds its equipment's lock.
 func (m *manager) issue(app *application, account *sandbox.Account) error {
 	e, issuer := &app.equipment, m.Credential.Self().Serials[0]
-	if e.issuer == issuer {
+	if e.isFresh(issuer) {
 		return nil
 	}
-	file, err := m.Credential.IssueContainer(e.holder.User, app.id.String(), time.UnixMilli(e.holder.VouchedMs))
+	now := time.Now().Round(0) // it ends by the date, also if the host sleeps
+	lifetime := max(conf.ContainerCredentialLifetime.Get(m.Settings), 4*renewalInterval)
+	file, err := m.Credential.IssueContainer(yarn.Submitter(e.holder.User, e.holder), app.id.String(), now.Add(lifetime))
 	if err != nil {
 		return err
 	}
@@ -117,12 +126,12 @@ func (m *manager) issue(app *application, account *sandbox.Account) error {
 		return err
 	}
 	if err = os.Rename(path+".new", path); err == nil {
-		e.issuer = issuer
+		e.issuer, e.due = issuer, now.Add(lifetime/4)
 	}
 	return err
 }
 
-// renewCredentials keeps running containers' credentials from ending with a node's that has been replaced.
+// renewCredentials keeps running containers' credentials from ending, by their term or with a node's that has been replaced.
 func (m *manager) renewCredentials(ctx context.Context) error {
 	for m.Credential != nil && wake.Sleep(ctx, renewalInterval) {
 		m.mu.Lock()
@@ -141,7 +150,7 @@ func (m *manager) renew(app *application) error {
 	e := &app.equipment
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.holder == nil || e.issuer == m.Credential.Self().Serials[0] {
+	if e.holder == nil || e.isFresh(m.Credential.Self().Serials[0]) {
 		return nil
 	}
 	account, err := m.confinement.accountOf(e.holder.User)

@@ -23,6 +23,9 @@ type hadoopDoor struct {
 func (m *manager) hadoopProtocols() hadooprpc.Protocols {
 	return hadooprpc.Protocols{hadoopyarn.ContainerProtocol: func(peer hadooprpc.Peer) (hadooprpc.Methods, error) {
 		d := hadoopDoor{m, peer.User, peer.Proven.Role == auth.Trusted}
+		if attempt, ok := yarn.AttemptOf(peer.Proven); ok {
+			d.caller = attempt.String()
+		}
 		return hadooprpc.Methods{
 			"startContainers":      hadooprpc.Handle(d.startContainers),
 			"stopContainers":       hadooprpc.Handle(d.stopContainers),
@@ -33,7 +36,7 @@ func (m *manager) hadoopProtocols() hadooprpc.Protocols {
 
 func (d hadoopDoor) identify(ctx context.Context) context.Context {
 	if attempt, err := yarn.ParseAttempt(d.caller); err == nil && d.trusted {
-		return yarn.AsContainer(ctx, attempt.Application)
+		return auth.WithPeer(ctx, yarn.MasterPeer(attempt))
 	}
 	return ctx
 }

@@ -67,6 +67,9 @@ type manager struct {
 	exited      wake.Signal     // after each container
 	attached    atomic.Bool     // to the leading resource manager
 
+	tokenKey atomic.Pointer[[]byte] // of masters' tokens, from the resource manager
+	keyed    wake.Signal
+
 	publishing sync.Mutex
 	published  atomic.Pointer[conf.Settings] // as containers have them
 
@@ -74,7 +77,6 @@ type manager struct {
 	apps     map[yarn.ApplicationID]*application
 	ended    map[yarn.ApplicationID]time.Time // lately, so that a start that comes late is refused
 	expiry   time.Duration                    // how long the resource manager waits for the node
-	tokenKey []byte                           // never changes once it serves
 	grantKey []byte                           // nil while no resource manager is attached
 	exits    *wake.Queue[*yarnpb.Exit]        // for the current session
 
@@ -91,10 +93,6 @@ func Main(logDir string, services ...Service) daemon.Main {
 			exitCounts: map[string]int64{},
 		}
 		if err := m.prepare(ctx); err != nil {
-			return err
-		}
-		passwords, err := m.passwords()
-		if err != nil {
 			return err
 		}
 		attendance, err := keeper.Attend(filepath.Join(m.Dir, attendanceFile))
@@ -123,7 +121,7 @@ func Main(logDir string, services ...Service) daemon.Main {
 		yarnpb.RegisterLogsServer(ports.GRPC, logService{m: m})
 		m.registerPages(ports.Web)
 		loops := []func(context.Context) error{m.stayAttached, m.tidy, m.watchLogs, m.expireLogs, m.watchDisks, m.renewCredentials}
-		loops = append(loops, hadooprpc.ServeWithTokens(ports.Mux.Listener(port.Hadoop), m.Log, m.hadoopProtocols().Counted(ports.Calls), passwords))
+		loops = append(loops, hadooprpc.ServeWithTokens(ports.Mux.Listener(port.Hadoop), m.Log, m.hadoopProtocols().Counted(ports.Calls), m.passwords()))
 		for _, service := range services {
 			listener := ports.Mux.Listener(service.Protocol())
 			loops = append(loops, func(ctx context.Context) error { return service.Serve(ctx, listener) })

@@ -2,39 +2,37 @@ package nodemanager
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"time"
 
-	"github.com/gdfs/gdfs/internal/auth"
-	"github.com/gdfs/gdfs/internal/durable"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/hadooprpc"
 	"github.com/gdfs/gdfs/internal/hadoopyarn"
 	"github.com/gdfs/gdfs/internal/yarn"
+	"github.com/gdfs/gdfs/proto/hadooppb"
 )
 
-// tokenKeyFile holds the secret from which the tokens of Hadoop's masters for this node follow. A master gets a token only
-// with a container, so the secret must outlast restarts and failovers.
-const tokenKeyFile = "token.key"
+// keyPatience is how long a master waits for a node manager that has just started to get its key from a resource manager.
+const keyPatience = 30 * time.Second
 
 // passwords returns nil in an open cluster.
-func (m *manager) passwords() (_ hadooprpc.Passwords, err error) {
+func (m *manager) passwords() hadooprpc.Passwords {
 	if m.Credential == nil {
-		return nil, nil
+		return nil
 	}
-	path := filepath.Join(m.Dir, tokenKeyFile)
-	if m.tokenKey, err = os.ReadFile(path); errors.Is(err, fs.ErrNotExist) || err == nil && len(m.tokenKey) == 0 {
-		m.tokenKey = []byte(rand.Text())
-		err = durable.WriteFile(path, m.tokenKey)
-	}
-	return func(_ context.Context, identifier []byte) (hadooprpc.Holder, error) {
-		attempt, ok := hadoopyarn.MasterOf(identifier) // both kinds of token start with it
-		if !ok {
-			return hadooprpc.Holder{}, &hadooprpc.Exception{Class: hadooprpc.InvalidToken, Message: "the token is not a master's"}
+	return func(ctx context.Context, identifier []byte) (none hadooprpc.Holder, _ error) {
+		var shown hadooppb.NodeIdentifier
+		if proto.Unmarshal(identifier, &shown) != nil || shown.Attempt == nil {
+			return none, &hadooprpc.Exception{Class: hadooprpc.InvalidToken, Message: "the token is not a master's"}
 		}
-		master := auth.Peer{Role: auth.User, Name: attempt.String(), Application: attempt.Application.String()}
-		return hadooprpc.Holder{Password: yarn.Password(m.tokenKey, attempt), Peer: master}, nil
-	}, err
+		if err := m.Credential.CheckRevoked(yarn.Submitter(shown.GetUser(), &shown)); err != nil {
+			return none, err
+		}
+		if !m.keyed.Until(ctx, keyPatience, func() bool { return m.tokenKey.Load() != nil }) {
+			return none, fault.Unavailable.Errorf("%s has not reached a resource manager since it started", m.self.Address)
+		}
+		password := yarn.Password(*m.tokenKey.Load(), string(identifier))
+		return hadooprpc.Holder{Password: password, Peer: yarn.MasterPeer(hadoopyarn.AttemptOf(shown.Attempt)), Recheck: true}, nil
+	}
 }

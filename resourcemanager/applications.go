@@ -145,9 +145,9 @@ func (l *leader) accept(s *yarnpb.Submission, submitter auth.Peer) error {
 		return err
 	}
 	now := time.Now().UnixMilli()
-	record := &yarnpb.Application{Submission: s, SubmittedMs: now, VouchedMs: now, Secret: []byte(rand.Text())}
-	if submitter.Role == auth.User && !submitter.Issued.IsZero() { // so that a revocation which is on its way covers its containers
-		record.VouchedMs = submitter.Issued.UnixMilli()
+	record := &yarnpb.Application{Submission: s, SubmittedMs: now, Secret: []byte(rand.Text())}
+	if err := l.vouch(record, submitter); err != nil {
+		return err
 	}
 	return l.admit(record, false)
 }

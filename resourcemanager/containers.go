@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gdfs/gdfs/internal/hadoopyarn"
 	"github.com/gdfs/gdfs/internal/yarn"
 	"github.com/gdfs/gdfs/proto/yarnpb"
 	"github.com/gdfs/gdfs/resourcemanager/internal/scheduler"
@@ -27,12 +28,13 @@ func (l *leader) grant(room *scheduler.Placement) {
 	id := yarn.ContainerID{Attempt: app.attempt, Epoch: l.ids.Epoch, Number: app.lastContainer}
 	c := &container{id: id, app: app, room: room, Container: &yarnpb.Container{
 		Id: id.String(), Node: node.Address, NodeWebAddress: node.WebAddress, Rack: node.Rack, Priority: room.Priority,
-		User: app.record.Submission.User, Size: wireResource(room.Size), VouchedMs: app.record.VouchedMs, Https: l.Credential != nil,
+		User: app.record.Submission.User, Size: wireResource(room.Size), Https: l.Credential != nil,
+		VouchedMs: app.record.VouchedMs, Serials: app.record.Serials,
 	}}
 	l.track(c)
 	grant := &yarnpb.Grant{Container: c.Container, Signature: yarn.Sign(node.link.grantKey, c.Container), LastResort: room.LastResort}
 	if node.link.tokenKey != nil && !room.Master {
-		grant.NodePassword = yarn.Password(node.link.tokenKey, app.attempt)
+		grant.NodePassword = hadoopyarn.NodePassword(node.link.tokenKey, c.Container)
 	}
 	if room.Master {
 		app.master = c.Id

@@ -4,11 +4,8 @@ import (
 	"context"
 	"maps"
 	"net"
-	"time"
 
-	"github.com/gdfs/gdfs/internal/auth"
 	"github.com/gdfs/gdfs/internal/conf"
-	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/hadooprpc"
 	"github.com/gdfs/gdfs/internal/port"
 	"github.com/gdfs/gdfs/proto/yarnpb"
@@ -38,12 +35,7 @@ func (m *manager) secretOf(ctx context.Context, name string) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if app.hasEnded() && time.Since(time.UnixMilli(app.record.FinishedMs)) > maxLinger {
-			return nil, fault.Permission.Errorf("%s has ended", name)
-		}
-		// A master's token ends with its user's credentials, as those of its containers do.
-		submitter := auth.Peer{Role: auth.User, Name: app.record.Submission.User, Issued: time.UnixMilli(app.record.VouchedMs)}
-		return app.record.Secret, m.Credential.CheckRevoked(submitter)
+		return app.record.Secret, l.checkMasterTokens(app.record)
 	})
 }
 

@@ -77,6 +77,7 @@ func (m *manager) lead(term *replicated.Term) error {
 	m.leader.Store(l)
 	term.Go(l.scheduleLoop)
 	term.Go(l.expire)
+	term.Go(l.followRevocations)
 	return nil
 }
 

@@ -34,7 +34,7 @@ type node struct {
 type link struct {
 	orders   *wake.Queue[*yarnpb.NodeOrder]
 	grantKey []byte // new for each session, so a grant that the scheduler has forgotten cannot be started
-	tokenKey []byte // the node's own, or nil
+	tokenKey []byte // as the node has been told it; nil in an open cluster
 	hangUp   context.CancelCauseFunc
 }
 
@@ -60,7 +60,7 @@ func (s nodeService) Attach(stream yarnpb.Nodes_AttachServer) error {
 		if err := l.enrol(hello.Node); err != nil {
 			return nil, err
 		}
-		session := &link{orders: wake.NewQueue[*yarnpb.NodeOrder](), grantKey: []byte(rand.Text()), tokenKey: hello.TokenKey}
+		session := &link{orders: wake.NewQueue[*yarnpb.NodeOrder](), grantKey: []byte(rand.Text())}
 		ctx, session.hangUp = context.WithCancelCause(ctx)
 		defer session.hangUp(nil)
 		n := l.attach(session, hello)
@@ -91,8 +91,8 @@ func (s nodeService) Attach(stream yarnpb.Nodes_AttachServer) error {
 func (l *leader) attach(session *link, hello *yarnpb.NodeUpdate) *node {
 	defer l.lock()()
 	n := l.enlist(hello.Node)
-	n.link = session
-	welcome := &yarnpb.NodeOrder{GrantKey: session.grantKey, ExpiryMs: conf.NodeExpiry.Get(l.Settings).Milliseconds()}
+	n.link, session.tokenKey = session, l.nodeTokenKey(n.Address)
+	welcome := &yarnpb.NodeOrder{GrantKey: session.grantKey, TokenKey: session.tokenKey, ExpiryMs: conf.NodeExpiry.Get(l.Settings).Milliseconds()}
 	for _, name := range hello.Applications {
 		if app := l.running[name]; app != nil && !app.hasEnded() {
 			app.visit(n.Address)

@@ -67,6 +67,10 @@ func (c cluster) meet(client, server *Credential, host string) (accepted Conn, d
 	return accepted, dialErr
 }
 
+func (c cluster) container(node *Credential, user, application string, vouched time.Time) *Credential {
+	return c.open(node.IssueContainer(Peer{Name: user, Issued: vouched}, application, node.Self().Expires.Add(time.Hour)))
+}
+
 // forge signs with a credential's key whatever its holder likes, and adds the cluster's authority so that its holder trusts the cluster.
 func (c cluster) forge(signer *Credential, kind string) *Credential {
 	subject := pkix.Name{OrganizationalUnit: []string{kind}, CommonName: "root", Locality: []string{"application"}}
@@ -88,13 +92,13 @@ func TestServerTakesAClientForWhatItsCredentialSays(t *testing.T) {
 	}{
 		"node":                    {c.node("b"), Node, ""},
 		"user":                    {alice, User, ""},
-		"container":               {c.open(server.IssueContainer("alice", "application", time.Now())), User, ""},
+		"container":               {c.container(server, "alice", "application", time.Now()), User, ""},
 		"expired":                 {c.open(c.IssueUser("alice", time.Now().Add(-time.Hour))), Anonymous, "expired"},
 		"of another cluster":      {foreign, Anonymous, "another cluster"},
 		"container by a user":     {c.forge(alice, containerKind), Anonymous, "not made by a node"},
 		"user by a user":          {c.forge(alice, userKind), Anonymous, "another cluster"},
 		"node by a node":          {c.forge(server, nodeKind), Anonymous, "another cluster"},
-		"container by container":  {c.forge(c.open(server.IssueContainer("alice", "application", time.Now())), containerKind), Anonymous, "not made by a node"},
+		"container by container":  {c.forge(c.container(server, "alice", "application", time.Now()), containerKind), Anonymous, "not made by a node"},
 		"of a kind that is later": {c.forge(server, "admin"), Anonymous, "not a credential"},
 	} {
 		conn, err := c.meet(test.client, server, "a")
@@ -113,7 +117,7 @@ func TestClientTrustsOnlyANodeOfThatNameOrItsOwnApplication(t *testing.T) {
 	c := newCluster(t)
 	node := c.node("a", "*.workers", "10.1.2.3")
 	container := func(application string) *Credential {
-		return c.open(node.IssueContainer("alice", application, time.Now()))
+		return c.container(node, "alice", application, time.Now())
 	}
 	for _, test := range []struct {
 		client, server *Credential
@@ -139,7 +143,7 @@ func TestClientTrustsOnlyANodeOfThatNameOrItsOwnApplication(t *testing.T) {
 func TestRevocationEndsOpenConnectionsAndSparesLaterCredentials(t *testing.T) {
 	c := newCluster(t)
 	server, worker, submitted := c.node("a"), c.node("b"), time.Now()
-	revoked := []*Credential{worker, c.open(worker.IssueContainer("bob", "1", submitted)), c.user("alice")}
+	revoked := []*Credential{worker, c.container(worker, "bob", "1", submitted), c.user("alice")}
 	var open []Conn
 	for _, client := range revoked {
 		conn, err := c.meet(client, server, "a")
@@ -152,7 +156,7 @@ func TestRevocationEndsOpenConnectionsAndSparesLaterCredentials(t *testing.T) {
 			t.Errorf("%+v: %v", conn.Peer(), err)
 		}
 	}
-	for _, client := range append(revoked, c.open(server.IssueContainer("alice", "2", submitted))) {
+	for _, client := range append(revoked, c.container(server, "alice", "2", submitted)) {
 		if conn, _ := c.meet(client, server, "a"); conn.Peer().Role != Anonymous || !strings.Contains(conn.Peer().Refusal.Error(), "revoked") {
 			t.Errorf("%+v is taken for %+v", client.Self(), conn.Peer())
 		}
@@ -189,5 +193,23 @@ func TestRenewedFileIsTakenUpAndADamagedOneIsNot(t *testing.T) {
 	}
 	if credential.CheckServes("b") != nil || credential.CheckServes("a") == nil || c.user("b").CheckServes("b") == nil {
 		t.Error("only a node's credential should serve, and only its own host")
+	}
+}
+
+func TestOnlyAConnectionBetweenSiblingsOutlastsAContainersCredential(t *testing.T) {
+	c := newCluster(t)
+	node := c.node("a")
+	worker := c.container(node, "alice", "hers", time.Now())
+	for server, outlasts := range map[*Credential]bool{node: false, c.container(node, "alice", "hers", time.Now()): true} {
+		conn, err := c.meet(worker, server, "a")
+		c.must(err)
+		if expires := conn.(*secured).expiry.Stop(); expires == outlasts {
+			t.Errorf("at %+v it expires: %t", server.Self(), expires)
+		}
+	}
+	conn, err := c.meet(c.user("alice"), node, "a")
+	c.must(err)
+	if conn.(*secured).OutlastContainer(); !conn.(*secured).expiry.Stop() {
+		t.Error("a user's connection outlasts her credential")
 	}
 }

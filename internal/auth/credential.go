@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -173,7 +174,7 @@ func (m *material) verify(chain []*x509.Certificate, now time.Time) (Peer, error
 			return Peer{}, fault.Permission.Errorf("the credential of %q was not made by a node", p.Name)
 		}
 		certified = chain[1]
-		p.Application, p.Serials = leaf.Subject.Locality[0], append(p.Serials, certified.SerialNumber.Text(16))
+		p.Application, p.Serials = leaf.Subject.Locality[0], slices.Concat(p.Serials, []string{certified.SerialNumber.Text(16)}, leaf.Subject.StreetAddress)
 	default:
 		return Peer{}, fault.Permission.Errorf("the certificate of %q is not a credential of gdfs", p.Name)
 	}

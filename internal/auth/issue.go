@@ -20,7 +20,7 @@ import (
 )
 
 // A certificate's subject has its kind as the organizational unit, its name as the common name, and a container's
-// application as the locality. Its serial number is the time of issue in nanoseconds, and then 8 random bytes.
+// application as the locality, with its submitter's serials as the streets. Its serial number is the time of issue in nanoseconds, and then 8 random bytes.
 // It is odd for a node alone, so that a revocation tells whether keys may have leaked.
 const (
 	nodeKind      = "node"
@@ -79,12 +79,17 @@ func (a *Authority) IssueUser(name string, until time.Time) ([]byte, error) {
 	return issue(newTemplate(pkix.Name{OrganizationalUnit: []string{userKind}, CommonName: name}, time.Now(), until), &a.own)
 }
 
-// IssueContainer returns the file of a credential by which an application's containers act as its user. It lasts as long
-// as this one, which must be a node's. It counts as issued when the submitter's was, so revoking a user ends it.
-func (c *Credential) IssueContainer(user, application string, vouched time.Time) ([]byte, error) {
+// IssueContainer returns the file of a credential by which an application's containers act as its user. This one must be a node's.
+// It has the submitter's serials and counts as issued when the submitter's was, so whatever revokes that ends it too.
+func (c *Credential) IssueContainer(submitter Peer, application string, until time.Time) ([]byte, error) {
 	node := c.current()
-	subject := pkix.Name{OrganizationalUnit: []string{containerKind}, CommonName: user, Locality: []string{application}}
-	return issue(newTemplate(subject, vouched, node.self.Expires), &node.file)
+	if until.After(node.self.Expires) {
+		until = node.self.Expires
+	}
+	subject := pkix.Name{
+		OrganizationalUnit: []string{containerKind}, CommonName: submitter.Name, Locality: []string{application}, StreetAddress: submitter.Serials,
+	}
+	return issue(newTemplate(subject, submitter.Issued, until), &node.file)
 }
 
 func newTemplate(subject pkix.Name, issued, until time.Time) *x509.Certificate {

@@ -34,7 +34,8 @@ type Peer struct {
 	Role        Role
 	Name        string    // a user's, or a node's first host
 	Application string    // if it is a container
-	Serials     []string  // of its credential, and of the node's that made that
+	Attempt     int32     // if it has shown a master's token
+	Serials     []string  // of its credential, and for a container of the node's that made that, and of its submitter's
 	Issued      time.Time // for a container, when the credential of its application's submitter was
 	Expires     time.Time
 	Encrypted   bool

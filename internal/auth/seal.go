@@ -12,6 +12,8 @@ type Encrypted interface {
 	// That takes one system call in place of one for each 16 KiB, and can go on after a time-out, which a Write cannot.
 	Seal(dst []byte, parts ...[]byte) ([]byte, error)
 	NetConn() net.Conn
+	// OutlastContainer keeps the connection when a container's credential expires, which is often. A revocation still ends it.
+	OutlastContainer()
 }
 
 // wire lies beneath TLS.

@@ -21,7 +21,14 @@ const handshakePatience = 10 * time.Second
 type secured struct {
 	*tls.Conn
 	peer    Peer
+	expiry  *time.Timer // nil for an anonymous peer
 	release func()
+}
+
+func (s *secured) OutlastContainer() {
+	if s.peer.Application != "" {
+		s.expiry.Stop()
+	}
 }
 
 func (s *secured) Peer() Peer { return s.peer }
@@ -64,7 +71,7 @@ func (c *Credential) Accept(ctx context.Context, raw net.Conn) (Encrypted, error
 			}
 		}
 	}
-	return &secured{conn, Peer{Encrypted: true, Refusal: refusal}, func() {}}, nil
+	return &secured{Conn: conn, peer: Peer{Encrypted: true, Refusal: refusal}, release: func() {}}, nil
 }
 
 // Dial reaches a node at address, or another container of this credential's application. If whoever answers
@@ -128,9 +135,12 @@ func (c *Credential) watch(conn *tls.Conn, p Peer) (*secured, error) {
 	if err := c.checkRevoked(p); err != nil {
 		return nil, err
 	}
-	s, expiry := &secured{Conn: conn, peer: p}, time.AfterFunc(time.Until(p.Expires), func() { conn.NetConn().Close() })
+	s := &secured{Conn: conn, peer: p, expiry: time.AfterFunc(time.Until(p.Expires), func() { conn.NetConn().Close() })}
+	if p.Application == c.material.self.Application { // a connection between siblings ends with their application
+		s.OutlastContainer()
+	}
 	s.release = func() {
-		expiry.Stop()
+		s.expiry.Stop()
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		delete(c.conns, s)

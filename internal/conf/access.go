@@ -18,6 +18,8 @@ var (
 		"Minutes for which a secured cluster's block tokens last, and after which their key is replaced. Clients fetch new ones by themselves.")
 	DelegationLifetime = declare("dfs.namenode.delegation.token.max-lifetime", "604800000", duration(time.Millisecond),
 		"Milliseconds for which the tokens of `gdfs token` last at most, at namenodes and resource managers alike. They cannot be renewed.")
+	ContainerCredentialLifetime = declare("gdfs.nodemanager.credential-lifetime", "600", duration(time.Second),
+		"Seconds for which the credential of an application's containers lasts, at least 4. Their node manager renews it after a quarter of that, until the application ends.")
 )
 
 // WebURL returns that of the web port at address.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/hmac"
 	"errors"
 	"fmt"
 	"io"
@@ -131,7 +132,10 @@ var ErrTokenless = &Exception{fault.HadoopException(fault.Permission), "this clu
 func (c *connection) admit(ctx context.Context) (err error) {
 	switch _, gated := c.conn.(auth.Conn); {
 	case c.holder.Recheck:
-		_, err = c.passwords(ctx, []byte(c.peer.Token))
+		var now Holder
+		if now, err = c.passwords(ctx, []byte(c.peer.Token)); err == nil && !hmac.Equal(now.Password, c.holder.Password) {
+			err = &Exception{Class: InvalidToken, Message: "the token's key has been withdrawn"}
+		}
 	case gated && c.holder.Peer.Role == auth.Anonymous && c.peer.Proven.Role < auth.Trusted:
 		err = ErrTokenless
 	}

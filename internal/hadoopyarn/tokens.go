@@ -21,7 +21,7 @@ func token(kind, service string, identifier proto.Message, password []byte) *had
 // MasterToken returns an attempt's token. It follows from the application's secret alone, so every leader knows it.
 // Its service is left to the master, which fills in the addresses that it has.
 func MasterToken(attempt yarn.AttemptID, secret []byte) *hadooppb.Token {
-	return token(MasterTokenKind, "", &hadooppb.MasterIdentifier{Attempt: AttemptID(attempt)}, yarn.Password(secret, attempt))
+	return token(MasterTokenKind, "", &hadooppb.MasterIdentifier{Attempt: AttemptID(attempt)}, yarn.Password(secret, attempt.String()))
 }
 
 // MasterOf returns the attempt that the identifier of a MasterToken names.
@@ -34,10 +34,20 @@ func MasterOf(identifier []byte) (attempt yarn.AttemptID, ok bool) {
 	return attempt, attempt.Number > 0
 }
 
+func nodeIdentifier(c *yarnpb.Container) *hadooppb.NodeIdentifier {
+	return &hadooppb.NodeIdentifier{Attempt: ContainerID(c.Id).Attempt, Node: NodeID(c.Node), User: &c.User, VouchedMs: &c.VouchedMs, Serials: c.Serials}
+}
+
+// NodePassword returns that of the NodeToken which comes with a container. It covers the whole identifier.
+func NodePassword(key []byte, c *yarnpb.Container) []byte {
+	identifier, _ := proto.Marshal(nodeIdentifier(c)) // it has no required field
+	return yarn.Password(key, string(identifier))
+}
+
 // NodeToken returns the token without which a master does not dial a container's node. Only in a secured cluster has it a password.
 func NodeToken(grant *yarnpb.Grant) *hadooppb.AllocateReply_NodeToken {
 	c := grant.Container
-	identifier := &hadooppb.NodeIdentifier{Attempt: ContainerID(c.Id).Attempt, Node: NodeID(c.Node), User: &c.User}
+	identifier := nodeIdentifier(c)
 	return &hadooppb.AllocateReply_NodeToken{Node: identifier.Node, Token: token("NMToken", c.Node, identifier, append([]byte{}, grant.NodePassword...))}
 }
 
@@ -46,6 +56,7 @@ func Container(grant *yarnpb.Grant) *hadooppb.Container {
 	c := grant.Container
 	identifier := &hadooppb.ContainerIdentifier{
 		Id: ContainerID(c.Id), Node: &c.Node, User: &c.User, Size: Resource(c.Size), Priority: Priority(c.Priority), CreatedMs: &c.VouchedMs,
+		Serials: c.Serials,
 	}
 	return &hadooppb.Container{
 		Id: identifier.Id, Node: NodeID(c.Node), NodeWebAddress: &c.NodeWebAddress, Size: identifier.Size, Priority: identifier.Priority,
@@ -61,6 +72,7 @@ func GrantOf(token *hadooppb.Token) (*yarnpb.Grant, error) {
 	}
 	size, err := SizeOf(c.Size)
 	return &yarnpb.Grant{Signature: token.Password, Container: &yarnpb.Container{
-		Id: ContainerOf(c.Id).String(), Node: c.GetNode(), User: c.GetUser(), Size: size, Priority: c.Priority.GetValue(), VouchedMs: c.GetCreatedMs(),
+		Id: ContainerOf(c.Id).String(), Node: c.GetNode(), User: c.GetUser(), Size: size, Priority: c.Priority.GetValue(),
+		VouchedMs: c.GetCreatedMs(), Serials: c.Serials,
 	}}, err
 }

@@ -50,6 +50,9 @@ func Launch(name string, job *mrpb.Job, memoryMB int, args ...string) *yarnpb.La
 	}
 }
 
+// TicketVariable holds the secret by which a worker shows its master that it is the one that was started.
+const TicketVariable = "GDFS_WORKER_TICKET"
+
 // OpenFS returns the job's file system, for its master or a worker: with the job's settings, but from this node's host.
 func OpenFS(job *mrpb.Job) (*client.FS, error) {
 	settings := conf.Settings(job.Settings).With(conf.Settings{conf.Host.Name: os.Getenv(yarn.HostVariable)})

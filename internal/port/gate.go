@@ -69,6 +69,9 @@ func (g Gate) greet(ctx context.Context, raw *net.TCPConn) (conn auth.Conn, p Pr
 			peer.Role = conn.Peer().Role
 		}
 		conn, p = peeked{inner, in, peer}, Protocol(first[0])
+		if p == Transfer || p == Shuffle { // whose every request brings a proof of its own, and whose clients take a hang-up for a fault
+			inner.OutlastContainer()
+		}
 	}
 	return conn, p, raw.SetDeadline(time.Time{})
 }

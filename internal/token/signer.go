@@ -88,5 +88,9 @@ func rotated(keys *tokenpb.Keys, revokedNodes []string, now time.Time, lifetime 
 	}
 	key := &tokenpb.Keys_Key{Id: max(now.UnixMilli(), latest(keys).GetId()+1), Secret: make([]byte, sha256.Size)}
 	_, _ = rand.Read(key.Secret) // it never fails
-	return &tokenpb.Keys{Keys: append(slices.Clip(old), key), PurgedFor: purged}
+	lasting := keys.GetLasting()
+	if len(old) == 0 {
+		lasting = []byte(rand.Text())
+	}
+	return &tokenpb.Keys{Keys: append(slices.Clip(old), key), PurgedFor: purged, Lasting: lasting}
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/gdfs/gdfs/proto/tokenpb"
 )
 
-// maxIdentifier is far more than a name and two serials take.
+// maxIdentifier is room for a name and the serials of any container.
 const maxIdentifier = 1024
 
 // Token is an identifier, and then its password.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/gdfs/gdfs/internal/auth"
 	"github.com/gdfs/gdfs/internal/fault"
@@ -60,16 +61,33 @@ func (c Caller) administersOrElse(refusal func() string) error {
 	return nil
 }
 
-// RequireContainer admits an application's own containers, and nodes, which could make themselves such a credential.
+// RequireContainer admits an application's own containers, and the owner of an open cluster, where those have nothing to show.
 func RequireContainer(ctx context.Context, app ApplicationID) error {
 	p := auth.PeerOf(ctx)
-	if err := p.Require(auth.User); err != nil || p.Role == auth.Node || p.Application == app.String() {
+	if err := p.Require(auth.User); err != nil || p.Application == app.String() || p.Role == auth.Node && !p.Encrypted {
 		return err
 	}
 	return fault.Permission.Errorf("only the containers of %s may do that", app)
 }
 
-// AsContainer is for a front door whose caller has shown in some other way that it is one of an application's containers.
-func AsContainer(ctx context.Context, app ApplicationID) context.Context {
-	return auth.WithPeer(ctx, auth.Peer{Role: auth.User, Application: app.String()})
+// MasterPeer is what a caller counts as that has shown a front door that it is an attempt's master. It is no user.
+func MasterPeer(attempt AttemptID) auth.Peer {
+	return auth.Peer{Role: auth.User, Application: attempt.Application.String(), Attempt: attempt.Number}
+}
+
+// AttemptOf undoes MasterPeer.
+func AttemptOf(p auth.Peer) (_ AttemptID, ok bool) {
+	app, err := ParseApplication(p.Application)
+	return AttemptID{Application: app, Number: p.Attempt}, err == nil && p.Attempt > 0
+}
+
+// Vouched is a record that says with which credential an application was submitted.
+type Vouched interface {
+	GetVouchedMs() int64
+	GetSerials() []string
+}
+
+// Submitter returns the peer whose revocation ends all that an application has been given.
+func Submitter(user string, record Vouched) auth.Peer {
+	return auth.Peer{Role: auth.User, Name: user, Issued: time.UnixMilli(record.GetVouchedMs()), Serials: record.GetSerials()}
 }

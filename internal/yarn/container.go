@@ -54,13 +54,14 @@ func LogsURL(c *yarnpb.Container) string { return NodeURL(c) + LogsPath + c.Id }
 // Sign returns the signature of a grant, under a key that the resource manager shares with the node.
 func Sign(key []byte, c *yarnpb.Container) []byte {
 	mac := hmac.New(sha256.New, key)
-	fmt.Fprintf(mac, "%q %q %q %d %d %d", c.GetId(), c.GetNode(), c.GetUser(), c.GetSize().GetMemoryMb(), c.GetSize().GetVcores(), c.GetVouchedMs())
+	fmt.Fprintf(mac, "%q %q %q %d %d %d %q",
+		c.GetId(), c.GetNode(), c.GetUser(), c.GetSize().GetMemoryMb(), c.GetSize().GetVcores(), c.GetVouchedMs(), c.GetSerials())
 	return mac.Sum(nil)
 }
 
-// Password returns that of a master's token, for the daemon that has the key.
-func Password(key []byte, attempt AttemptID) []byte {
+// Password returns that of a master's token with some identity, for the daemon that has the key.
+func Password(key []byte, identity string) []byte {
 	mac := hmac.New(sha256.New, key)
-	mac.Write([]byte(attempt.String()))
+	mac.Write([]byte(identity))
 	return mac.Sum(nil)
 }

@@ -2432,6 +2432,8 @@ type NodeIdentifier struct {
 	Attempt       *AttemptID             `protobuf:"bytes,1,opt,name=attempt" json:"attempt,omitempty"`
 	Node          *NodeID                `protobuf:"bytes,2,opt,name=node" json:"node,omitempty"`
 	User          *string                `protobuf:"bytes,3,opt,name=user" json:"user,omitempty"`
+	VouchedMs     *int64                 `protobuf:"varint,100,opt,name=vouched_ms,json=vouchedMs" json:"vouched_ms,omitempty"` // gdfs's own, as in its Container
+	Serials       []string               `protobuf:"bytes,101,rep,name=serials" json:"serials,omitempty"`                       // likewise
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2487,6 +2489,20 @@ func (x *NodeIdentifier) GetUser() string {
 	return ""
 }
 
+func (x *NodeIdentifier) GetVouchedMs() int64 {
+	if x != nil && x.VouchedMs != nil {
+		return *x.VouchedMs
+	}
+	return 0
+}
+
+func (x *NodeIdentifier) GetSerials() []string {
+	if x != nil {
+		return x.Serials
+	}
+	return nil
+}
+
 // ContainerIdentifier is the identifier of a container's token.
 type ContainerIdentifier struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2496,6 +2512,7 @@ type ContainerIdentifier struct {
 	Size          *Resource              `protobuf:"bytes,4,opt,name=size" json:"size,omitempty"`
 	Priority      *Priority              `protobuf:"bytes,8,opt,name=priority" json:"priority,omitempty"`
 	CreatedMs     *int64                 `protobuf:"varint,9,opt,name=created_ms,json=createdMs" json:"created_ms,omitempty"`
+	Serials       []string               `protobuf:"bytes,101,rep,name=serials" json:"serials,omitempty"` // gdfs's own, as in its Container
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2570,6 +2587,13 @@ func (x *ContainerIdentifier) GetCreatedMs() int64 {
 		return *x.CreatedMs
 	}
 	return 0
+}
+
+func (x *ContainerIdentifier) GetSerials() []string {
+	if x != nil {
+		return x.Serials
+	}
+	return nil
 }
 
 type Resource_Amount struct {
@@ -2995,11 +3019,14 @@ const file_hadooppb_yarn_proto_rawDesc = "" +
 	"\aSTOPPED\x10\x01\x12\v\n" +
 	"\aRUNNING\x10\x02\"D\n" +
 	"\x10MasterIdentifier\x120\n" +
-	"\aattempt\x18\x01 \x01(\v2\x16.gdfs.hadoop.AttemptIDR\aattempt\"\x7f\n" +
+	"\aattempt\x18\x01 \x01(\v2\x16.gdfs.hadoop.AttemptIDR\aattempt\"\xb8\x01\n" +
 	"\x0eNodeIdentifier\x120\n" +
 	"\aattempt\x18\x01 \x01(\v2\x16.gdfs.hadoop.AttemptIDR\aattempt\x12'\n" +
 	"\x04node\x18\x02 \x01(\v2\x13.gdfs.hadoop.NodeIDR\x04node\x12\x12\n" +
-	"\x04user\x18\x03 \x01(\tR\x04user\"\xe4\x01\n" +
+	"\x04user\x18\x03 \x01(\tR\x04user\x12\x1d\n" +
+	"\n" +
+	"vouched_ms\x18d \x01(\x03R\tvouchedMs\x12\x18\n" +
+	"\aserials\x18e \x03(\tR\aserials\"\xfe\x01\n" +
 	"\x13ContainerIdentifier\x12(\n" +
 	"\x02id\x18\x01 \x01(\v2\x18.gdfs.hadoop.ContainerIDR\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x12\n" +
@@ -3007,7 +3034,8 @@ const file_hadooppb_yarn_proto_rawDesc = "" +
 	"\x04size\x18\x04 \x01(\v2\x15.gdfs.hadoop.ResourceR\x04size\x121\n" +
 	"\bpriority\x18\b \x01(\v2\x15.gdfs.hadoop.PriorityR\bpriority\x12\x1d\n" +
 	"\n" +
-	"created_ms\x18\t \x01(\x03R\tcreatedMsB.Z,github.com/gdfs/gdfs/proto/hadooppb"
+	"created_ms\x18\t \x01(\x03R\tcreatedMs\x12\x18\n" +
+	"\aserials\x18e \x03(\tR\aserialsB.Z,github.com/gdfs/gdfs/proto/hadooppb"
 
 var (
 	file_hadooppb_yarn_proto_rawDescOnce sync.Once

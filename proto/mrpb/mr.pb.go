@@ -643,6 +643,7 @@ func (x *WorkerOrder) GetOutputs() []*MapOutput {
 type WorkerUpdate struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Container     string                 `protobuf:"bytes,1,opt,name=container" json:"container,omitempty"` // first message only
+	Ticket        string                 `protobuf:"bytes,30,opt,name=ticket" json:"ticket,omitempty"`      // likewise: from the container's environment
 	Progress      float32                `protobuf:"fixed32,2,opt,name=progress" json:"progress,omitempty"`
 	Result        *TaskResult            `protobuf:"bytes,3,opt,name=result" json:"result,omitempty"`
 	LostOutput    string                 `protobuf:"bytes,4,opt,name=lost_output,json=lostOutput" json:"lost_output,omitempty"` // a map attempt whose output could not be fetched
@@ -687,6 +688,13 @@ func (*WorkerUpdate) Descriptor() ([]byte, []int) {
 func (x *WorkerUpdate) GetContainer() string {
 	if x != nil {
 		return x.Container
+	}
+	return ""
+}
+
+func (x *WorkerUpdate) GetTicket() string {
+	if x != nil {
+		return x.Ticket
 	}
 	return ""
 }
@@ -1784,9 +1792,10 @@ const file_mrpb_mr_proto_rawDesc = "" +
 	"\vWorkerOrder\x12\x1e\n" +
 	"\x03job\x18\x01 \x01(\v2\f.gdfs.mr.JobR\x03job\x12!\n" +
 	"\x04task\x18\x02 \x01(\v2\r.gdfs.mr.TaskR\x04task\x12,\n" +
-	"\aoutputs\x18\x03 \x03(\v2\x12.gdfs.mr.MapOutputR\aoutputs\"\x93\x02\n" +
+	"\aoutputs\x18\x03 \x03(\v2\x12.gdfs.mr.MapOutputR\aoutputs\"\xab\x02\n" +
 	"\fWorkerUpdate\x12\x1c\n" +
-	"\tcontainer\x18\x01 \x01(\tR\tcontainer\x12\x1a\n" +
+	"\tcontainer\x18\x01 \x01(\tR\tcontainer\x12\x16\n" +
+	"\x06ticket\x18\x1e \x01(\tR\x06ticket\x12\x1a\n" +
 	"\bprogress\x18\x02 \x01(\x02R\bprogress\x12+\n" +
 	"\x06result\x18\x03 \x01(\v2\x13.gdfs.mr.TaskResultR\x06result\x12\x1f\n" +
 	"\vlost_output\x18\x04 \x01(\tR\n" +

@@ -193,6 +193,7 @@ type Keys struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Keys          []*Keys_Key            `protobuf:"bytes,1,rep,name=keys" json:"keys,omitempty"`                            // the last one signs
 	PurgedFor     []string               `protobuf:"bytes,2,rep,name=purged_for,json=purgedFor" json:"purged_for,omitempty"` // the serials of revoked nodes, none of which can know any of them
+	Lasting       []byte                 `protobuf:"bytes,3,opt,name=lasting" json:"lasting,omitempty"`                      // a secret for tokens that have no term; only a purge replaces it
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -237,6 +238,13 @@ func (x *Keys) GetKeys() []*Keys_Key {
 func (x *Keys) GetPurgedFor() []string {
 	if x != nil {
 		return x.PurgedFor
+	}
+	return nil
+}
+
+func (x *Keys) GetLasting() []byte {
+	if x != nil {
+		return x.Lasting
 	}
 	return nil
 }
@@ -422,11 +430,12 @@ const file_tokenpb_token_proto_rawDesc = "" +
 	"\n" +
 	"DELEGATION\x10\x03\x12\a\n" +
 	"\x03WEB\x10\x04\x12\t\n" +
-	"\x05LOGIN\x10\x05\"~\n" +
+	"\x05LOGIN\x10\x05\"\x98\x01\n" +
 	"\x04Keys\x12(\n" +
 	"\x04keys\x18\x01 \x03(\v2\x14.gdfs.token.Keys.KeyR\x04keys\x12\x1d\n" +
 	"\n" +
-	"purged_for\x18\x02 \x03(\tR\tpurgedFor\x1a-\n" +
+	"purged_for\x18\x02 \x03(\tR\tpurgedFor\x12\x18\n" +
+	"\alasting\x18\x03 \x01(\fR\alasting\x1a-\n" +
 	"\x03Key\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x16\n" +
 	"\x06secret\x18\x02 \x01(\fR\x06secret\"F\n" +

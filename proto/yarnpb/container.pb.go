@@ -287,6 +287,7 @@ type Container struct {
 	User           string                 `protobuf:"bytes,6,opt,name=user" json:"user,omitempty"`
 	Rack           string                 `protobuf:"bytes,7,opt,name=rack" json:"rack,omitempty"`                             // its node's
 	VouchedMs      int64                  `protobuf:"varint,8,opt,name=vouched_ms,json=vouchedMs" json:"vouched_ms,omitempty"` // its application's, which its credential counts as issued at
+	Serials        []string               `protobuf:"bytes,21,rep,name=serials" json:"serials,omitempty"`                      // its application's
 	Https          bool                   `protobuf:"varint,20,opt,name=https" json:"https,omitempty"`                         // its node's web port speaks that
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
@@ -376,6 +377,13 @@ func (x *Container) GetVouchedMs() int64 {
 		return x.VouchedMs
 	}
 	return 0
+}
+
+func (x *Container) GetSerials() []string {
+	if x != nil {
+		return x.Serials
+	}
+	return nil
 }
 
 func (x *Container) GetHttps() bool {
@@ -634,7 +642,7 @@ const file_yarnpb_container_proto_rawDesc = "" +
 	"\vunpack_only\x18\t \x01(\tR\n" +
 	"unpackOnly\x12\x18\n" +
 	"\acontent\x18\n" +
-	" \x01(\fR\acontent\"\xfb\x01\n" +
+	" \x01(\fR\acontent\"\x95\x02\n" +
 	"\tContainer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12(\n" +
@@ -644,7 +652,8 @@ const file_yarnpb_container_proto_rawDesc = "" +
 	"\x04user\x18\x06 \x01(\tR\x04user\x12\x12\n" +
 	"\x04rack\x18\a \x01(\tR\x04rack\x12\x1d\n" +
 	"\n" +
-	"vouched_ms\x18\b \x01(\x03R\tvouchedMs\x12\x14\n" +
+	"vouched_ms\x18\b \x01(\x03R\tvouchedMs\x12\x18\n" +
+	"\aserials\x18\x15 \x03(\tR\aserials\x12\x14\n" +
 	"\x05https\x18\x14 \x01(\bR\x05https\"\x9f\x01\n" +
 	"\x05Grant\x122\n" +
 	"\tcontainer\x18\x01 \x01(\v2\x14.gdfs.yarn.ContainerR\tcontainer\x12\x1c\n" +

@@ -1512,9 +1512,8 @@ type NodeUpdate struct {
 	Running       []*Container           `protobuf:"bytes,2,rep,name=running" json:"running,omitempty"`
 	Applications  []string               `protobuf:"bytes,3,rep,name=applications" json:"applications,omitempty"` // those with files on the node
 	Exited        []*Exit                `protobuf:"bytes,4,rep,name=exited" json:"exited,omitempty"`
-	Trouble       *string                `protobuf:"bytes,5,opt,name=trouble" json:"trouble,omitempty"`                    // why the node can take no containers; empty once it can
-	Leaving       bool                   `protobuf:"varint,6,opt,name=leaving" json:"leaving,omitempty"`                   // last message only: the node manager has stopped its containers, and is not about to return
-	TokenKey      []byte                 `protobuf:"bytes,20,opt,name=token_key,json=tokenKey" json:"token_key,omitempty"` // first message only, in a secured cluster: the passwords of masters for this node follow from it
+	Trouble       *string                `protobuf:"bytes,5,opt,name=trouble" json:"trouble,omitempty"`  // why the node can take no containers; empty once it can
+	Leaving       bool                   `protobuf:"varint,6,opt,name=leaving" json:"leaving,omitempty"` // last message only: the node manager has stopped its containers, and is not about to return
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1591,13 +1590,6 @@ func (x *NodeUpdate) GetLeaving() bool {
 	return false
 }
 
-func (x *NodeUpdate) GetTokenKey() []byte {
-	if x != nil {
-		return x.TokenKey
-	}
-	return nil
-}
-
 type NodeOrder struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	GrantKey      []byte                 `protobuf:"bytes,1,opt,name=grant_key,json=grantKey" json:"grant_key,omitempty"` // first message only
@@ -1605,6 +1597,7 @@ type NodeOrder struct {
 	Stop          []*Exit                `protobuf:"bytes,3,rep,name=stop" json:"stop,omitempty"`                          // each with the exit to report
 	Ended         []string               `protobuf:"bytes,4,rep,name=ended" json:"ended,omitempty"`                        // applications whose containers and files must go
 	ExpiryMs      int64                  `protobuf:"varint,5,opt,name=expiry_ms,json=expiryMs" json:"expiry_ms,omitempty"` // first message only: how long after a session the node's containers still count as running
+	TokenKey      []byte                 `protobuf:"bytes,20,opt,name=token_key,json=tokenKey" json:"token_key,omitempty"` // in a secured cluster, at first and when it changes: the passwords of masters for this node follow from it
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1672,6 +1665,13 @@ func (x *NodeOrder) GetExpiryMs() int64 {
 		return x.ExpiryMs
 	}
 	return 0
+}
+
+func (x *NodeOrder) GetTokenKey() []byte {
+	if x != nil {
+		return x.TokenKey
+	}
+	return nil
 }
 
 type StartRequest struct {
@@ -1780,6 +1780,8 @@ type Application struct {
 	LaunchedMs       int64                  `protobuf:"varint,13,opt,name=launched_ms,json=launchedMs" json:"launched_ms,omitempty"`
 	Secret           []byte                 `protobuf:"bytes,14,opt,name=secret" json:"secret,omitempty"`                         // by which a master that speaks Hadoop's protocol proves that it is this application's
 	VouchedMs        int64                  `protobuf:"varint,15,opt,name=vouched_ms,json=vouchedMs" json:"vouched_ms,omitempty"` // when its submitter's credential was issued, or else when it was submitted
+	Serials          []string               `protobuf:"bytes,30,rep,name=serials" json:"serials,omitempty"`                       // of that credential, and of those that it derives from
+	Purges           int32                  `protobuf:"varint,31,opt,name=purges" json:"purges,omitempty"`                        // how many revoked nodes the keys had been purged for by then; a later one may know its secret
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -1915,6 +1917,20 @@ func (x *Application) GetSecret() []byte {
 func (x *Application) GetVouchedMs() int64 {
 	if x != nil {
 		return x.VouchedMs
+	}
+	return 0
+}
+
+func (x *Application) GetSerials() []string {
+	if x != nil {
+		return x.Serials
+	}
+	return nil
+}
+
+func (x *Application) GetPurges() int32 {
+	if x != nil {
+		return x.Purges
 	}
 	return 0
 }
@@ -2445,7 +2461,7 @@ const file_yarnpb_yarn_proto_rawDesc = "" +
 	"\x06status\x18\x03 \x01(\v2\x11.gdfs.yarn.StatusR\x06status\x12\x1b\n" +
 	"\tlinger_ms\x18\x04 \x01(\x03R\blingerMs\x12\x10\n" +
 	"\x03url\x18\x05 \x01(\tR\x03url\x12\x16\n" +
-	"\x06killed\x18\x06 \x01(\bR\x06killed\"\x86\x02\n" +
+	"\x06killed\x18\x06 \x01(\bR\x06killed\"\xe9\x01\n" +
 	"\n" +
 	"NodeUpdate\x12#\n" +
 	"\x04node\x18\x01 \x01(\v2\x0f.gdfs.yarn.NodeR\x04node\x12.\n" +
@@ -2453,19 +2469,19 @@ const file_yarnpb_yarn_proto_rawDesc = "" +
 	"\fapplications\x18\x03 \x03(\tR\fapplications\x12'\n" +
 	"\x06exited\x18\x04 \x03(\v2\x0f.gdfs.yarn.ExitR\x06exited\x12\x1f\n" +
 	"\atrouble\x18\x05 \x01(\tB\x05\xaa\x01\x02\b\x01R\atrouble\x12\x18\n" +
-	"\aleaving\x18\x06 \x01(\bR\aleaving\x12\x1b\n" +
-	"\ttoken_key\x18\x14 \x01(\fR\btokenKey\"\xaf\x01\n" +
+	"\aleaving\x18\x06 \x01(\bR\aleaving\"\xcc\x01\n" +
 	"\tNodeOrder\x12\x1b\n" +
 	"\tgrant_key\x18\x01 \x01(\fR\bgrantKey\x12-\n" +
 	"\x05start\x18\x02 \x03(\v2\x17.gdfs.yarn.StartRequestR\x05start\x12#\n" +
 	"\x04stop\x18\x03 \x03(\v2\x0f.gdfs.yarn.ExitR\x04stop\x12\x14\n" +
 	"\x05ended\x18\x04 \x03(\tR\x05ended\x12\x1b\n" +
-	"\texpiry_ms\x18\x05 \x01(\x03R\bexpiryMs\"a\n" +
+	"\texpiry_ms\x18\x05 \x01(\x03R\bexpiryMs\x12\x1b\n" +
+	"\ttoken_key\x18\x14 \x01(\fR\btokenKey\"a\n" +
 	"\fStartRequest\x12&\n" +
 	"\x05grant\x18\x01 \x01(\v2\x10.gdfs.yarn.GrantR\x05grant\x12)\n" +
 	"\x06launch\x18\x02 \x01(\v2\x11.gdfs.yarn.LaunchR\x06launch\"\f\n" +
 	"\n" +
-	"StartReply\"\xbe\x04\n" +
+	"StartReply\"\xf0\x04\n" +
 	"\vApplication\x125\n" +
 	"\n" +
 	"submission\x18\x01 \x01(\v2\x15.gdfs.yarn.SubmissionR\n" +
@@ -2487,7 +2503,9 @@ const file_yarnpb_yarn_proto_rawDesc = "" +
 	"launchedMs\x12\x16\n" +
 	"\x06secret\x18\x0e \x01(\fR\x06secret\x12\x1d\n" +
 	"\n" +
-	"vouched_ms\x18\x0f \x01(\x03R\tvouchedMs\"\x82\x03\n" +
+	"vouched_ms\x18\x0f \x01(\x03R\tvouchedMs\x12\x18\n" +
+	"\aserials\x18\x1e \x03(\tR\aserials\x12\x16\n" +
+	"\x06purges\x18\x1f \x01(\x05R\x06purges\"\x82\x03\n" +
 	"\aCommand\x12\x1f\n" +
 	"\n" +
 	"begin_term\x18\x01 \x01(\bH\x00R\tbeginTerm\x12*\n" +

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/gdfs/gdfs/client"
 	"github.com/gdfs/gdfs/internal/auth"
 	"github.com/gdfs/gdfs/internal/conf"
@@ -193,8 +195,8 @@ func TestOnlyItsContainersSpeakForAnApplication(t *testing.T) {
 		t.Fatal(err)
 	}
 	launch := &yarnpb.Launch{Command: []string{"true"}}
-	another := c.withCredential(c.Keep(c.Credential.IssueContainer("alice", "application_1_0001", time.Now())))
-	for _, who := range []*client.Applications{c.alice, c.bob, another} {
+	another := c.withCredential(c.Keep(c.Credential.IssueContainer(auth.Peer{Name: "alice", Issued: time.Now()}, "application_1_0001", time.Now().Add(time.Hour))))
+	for _, who := range []*client.Applications{c.alice, c.bob, c.node, another} {
 		master := masterOf(who)
 		for _, err := range []error{master.Run(ctx, nil), master.Finish(ctx, true, nil), master.Start(ctx, grant, launch)} {
 			refused(t, err, "only the containers of")
@@ -205,6 +207,11 @@ func TestOnlyItsContainersSpeakForAnApplication(t *testing.T) {
 		t.Errorf("a changed grant has given %v", err)
 	}
 	grant.Container.VouchedMs--
+	unbound := proto.CloneOf(grant)
+	unbound.Container.Serials = nil // likewise
+	if err := own.Start(ctx, unbound, launch); !errors.Is(err, fault.Superseded) {
+		t.Errorf("a grant without its serials has given %v", err)
+	}
 	must(t, own.Start(ctx, grant, launch))
 }
 

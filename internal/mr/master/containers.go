@@ -2,6 +2,8 @@ package master
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -38,12 +40,13 @@ type line struct {
 	ctx    context.Context
 	hangUp context.CancelCauseFunc
 	orders *wake.Queue[*mrpb.WorkerOrder]
+	ticket string // known to the worker's node alone. Any node can make a container's credential, and a master cannot tell which are revoked
 }
 
 var errReleased = fault.Unavailable.Errorf("the container has been released")
 
 func (m *master) newLine() *line {
-	l := &line{orders: wake.NewQueue[*mrpb.WorkerOrder]()}
+	l := &line{orders: wake.NewQueue[*mrpb.WorkerOrder](), ticket: rand.Text()}
 	l.ctx, l.hangUp = context.WithCancelCause(m.ctx)
 	l.orders.Push(&mrpb.WorkerOrder{Job: &mrpb.Job{
 		Id: m.job.Id, Name: m.job.Name, Settings: m.job.Settings, Partitions: m.job.Partitions, ShuffleKey: m.job.ShuffleKey,
@@ -78,6 +81,7 @@ func (c *containers) launch(grant *yarnpb.Grant) {
 	id := grant.Container.Id
 	c.lines[id] = c.newLine()
 	launch := mr.Launch("YarnChild", c.job, int(grant.Container.Size.MemoryMb), mr.WorkerCommand, c.address)
+	launch.Environment[mr.TicketVariable] = c.lines[id].ticket
 	launch.ServiceData, launch.MemorySetting = shuffle.ServiceData(c.job.Id, c.job.ShuffleKey), eitherMemory
 	go func() {
 		ctx, cancel := context.WithTimeout(c.ctx, launchPatience)
@@ -108,9 +112,6 @@ func (c *containers) Work(stream mrpb.Tasks_WorkServer) error {
 	if err := yarn.RequireContainer(stream.Context(), own.Attempt.Application); err != nil {
 		return err
 	}
-	if p := auth.PeerOf(stream.Context()); p.Role == auth.Node && p.Encrypted { // a master has no list of those that are revoked
-		return fault.Permission.Errorf("only the containers of %s may work for it", own.Attempt.Application)
-	}
 	hello, err := stream.Recv()
 	if err != nil {
 		return err
@@ -124,6 +125,9 @@ func (c *containers) Work(stream mrpb.Tasks_WorkServer) error {
 	}
 	if l == nil {
 		return errReleased
+	}
+	if !hmac.Equal([]byte(hello.Ticket), []byte(l.ticket)) {
+		return fault.Permission.Errorf("only the process in %s may work as that container", container)
 	}
 	defer c.events.Push(func() { c.plan.disconnected(container) })
 	tell := func(update *mrpb.WorkerUpdate) error {

@@ -68,7 +68,7 @@ func Main(ctx context.Context, jobs mr.Jobs, address string) error {
 		return fmt.Errorf("reach the master: %w", fault.FromGRPC(err))
 	}
 	w := inContainer(jobs)
-	w.updates.Push(&mrpb.WorkerUpdate{Container: os.Getenv(yarn.ContainerVariable)})
+	w.updates.Push(&mrpb.WorkerUpdate{Container: os.Getenv(yarn.ContainerVariable), Ticket: os.Getenv(mr.TicketVariable)})
 	err = rpc.Duplex(ctx, stream.Recv, func(order *mrpb.WorkerOrder) error { return w.obey(ctx, order) }, rpc.Forward(w.updates, stream.Send))
 	if errors.Is(err, fault.Unavailable) {
 		return nil // the master has no more work, or is gone

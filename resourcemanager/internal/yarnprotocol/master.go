@@ -29,7 +29,7 @@ type attempt struct {
 }
 
 func (d *Door) masterMethods(peer hadooprpc.Peer) (hadooprpc.Methods, error) {
-	id, ok := hadoopyarn.MasterOf([]byte(peer.Token))
+	id, ok := yarn.AttemptOf(peer.Proven)
 	if !ok {
 		return nil, fault.Permission.Errorf("a master must present the token that its container was started with")
 	}
@@ -39,11 +39,6 @@ func (d *Door) masterMethods(peer hadooprpc.Peer) (hadooprpc.Methods, error) {
 		"allocate":                  handle(d, a.allocate),
 		"finishApplicationMaster":   handle(d, a.finish),
 	}, nil
-}
-
-// proven says what the connection's token has shown.
-func (a attempt) proven(ctx context.Context) context.Context {
-	return yarn.AsContainer(ctx, a.id.Application)
 }
 
 // registered returns nil unless the master has registered with this leader, and is still listened to.
@@ -78,7 +73,7 @@ func (a attempt) register(ctx context.Context, r *hadooppb.RegisterRequest) (*ha
 }
 
 func (a attempt) begin(ctx context.Context, r *hadooppb.RegisterRequest, priority int32) error {
-	session, err := a.Begin(a.proven(ctx), &yarnpb.MasterUpdate{
+	session, err := a.Begin(ctx, &yarnpb.MasterUpdate{
 		Attempt: a.id.String(), HoldsAll: true, Registration: &yarnpb.Registration{Host: r.GetHost(), Port: r.GetPort(), Url: r.GetUrl()},
 	})
 	if err != nil {
@@ -103,7 +98,7 @@ func (a attempt) allocate(ctx context.Context, r *hadooppb.AllocateRequest) (*ha
 		reply, err := m.poll(ctx, r)
 		if why, insists := errors.AsType[hopeless](err); insists {
 			status := &yarnpb.Status{Diagnostics: "its master keeps asking for what it cannot have: " + why.Error()}
-			_, err = a.Masters.Finish(a.proven(ctx), &yarnpb.FinishRequest{Attempt: a.id.String(), Status: status})
+			_, err = a.Masters.Finish(ctx, &yarnpb.FinishRequest{Attempt: a.id.String(), Status: status})
 			return nil, cmp.Or[error](err, hadoopyarn.Exception(invalidAsk, why))
 		}
 		return reply, err
@@ -128,6 +123,6 @@ func (a attempt) finish(ctx context.Context, r *hadooppb.FinishRequest) (*hadoop
 	if state := r.GetState(); state == hadooppb.Final_UNDEFINED || state == hadooppb.Final_ENDED {
 		request.Status.Diagnostics = cmp.Or(request.Status.Diagnostics, "its master has finished without saying whether it succeeded")
 	}
-	_, err := a.Masters.Finish(a.proven(ctx), request)
+	_, err := a.Masters.Finish(ctx, request)
 	return &hadooppb.Done{Done: new(true)}, err
 }

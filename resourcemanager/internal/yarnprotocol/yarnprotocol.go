@@ -12,7 +12,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/gdfs/gdfs/internal/auth"
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/hadooprpc"
@@ -83,16 +82,14 @@ func (d *Door) Password(ctx context.Context, identifier []byte) (none hadooprpc.
 		return none, &hadooprpc.Exception{Class: hadooprpc.InvalidToken, Message: "the token is not a master's"}
 	}
 	secret, err := d.Secret(ctx, attempt.Application.String())
-	if errors.Is(err, fault.NotExist) {
+	if errors.Is(err, fault.NotExist) || errors.Is(err, fault.Permission) {
 		return none, &hadooprpc.Exception{Class: hadooprpc.InvalidToken, Message: err.Error()}
 	} else if err != nil {
 		return none, d.exception(err)
 	}
-	holder := hadooprpc.Holder{Password: hadoopyarn.MasterToken(attempt, secret).Password}
-	if conf.Credential.Get(d.Settings) != "" {
-		holder.Peer, holder.Recheck = auth.PeerOf(yarn.AsContainer(ctx, attempt.Application)), true
-	}
-	return holder, nil
+	return hadooprpc.Holder{
+		Password: hadoopyarn.MasterToken(attempt, secret).Password, Peer: yarn.MasterPeer(attempt), Recheck: conf.Credential.Get(d.Settings) != "",
+	}, nil
 }
 
 // handle makes a method whose errors are those that YARN's clients act on.

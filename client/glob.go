@@ -1,13 +1,12 @@
 package client
 
 import (
-	"errors"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/gdfs/gdfs/internal/dfspath"
+	"github.com/gdfs/gdfs/internal/fault"
 )
 
 // Match is a path that a pattern has matched.
@@ -51,11 +50,11 @@ func (f *FS) expand(dir string, names []string, found func(Match)) error {
 		if err == nil {
 			found(Match{dir, info})
 		}
-		return unlessAbsent(err)
+		return fault.UnlessAbsent(err)
 	}
 	for info, err := range f.List(dir) {
 		if err != nil {
-			return unlessAbsent(err)
+			return fault.UnlessAbsent(err)
 		}
 		switch matched, _ := path.Match(names[0], info.Name()); { // the syntax has been checked
 		case matched && len(names) == 1:
@@ -67,11 +66,4 @@ func (f *FS) expand(dir string, names []string, found func(Match)) error {
 		}
 	}
 	return nil
-}
-
-func unlessAbsent(err error) error {
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrNotDirectory) {
-		return nil
-	}
-	return err
 }

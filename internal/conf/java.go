@@ -59,8 +59,8 @@ func InJavaForm(s Settings) Settings {
 			java[name] = key.plain(value)
 		}
 	}
-	if n := JobPriority.Get(java); 0 < n && n < len(Priorities) {
-		java[JobPriority.Name] = Priorities[n]
+	if n := JobPriority.Get(java); 0 < n && n < len(priorities) {
+		java[JobPriority.Name] = priorities[n]
 	}
 	return java
 }

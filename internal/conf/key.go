@@ -190,16 +190,16 @@ func fileSystem(s string) (string, error) {
 	return u.Host, nil
 }
 
-// Priorities are Hadoop's names for the priorities from 0 up.
-var Priorities = []string{"DEFAULT", "VERY_LOW", "LOW", "NORMAL", "HIGH", "VERY_HIGH"}
+// priorities are Hadoop's names for the priorities from 0 up.
+var priorities = []string{"DEFAULT", "VERY_LOW", "LOW", "NORMAL", "HIGH", "VERY_HIGH"}
 
 func priority(s string) (int, error) {
-	if i := slices.Index(Priorities, strings.ToUpper(s)); i >= 0 {
+	if i := slices.Index(priorities, strings.ToUpper(s)); i >= 0 {
 		return i, nil
 	}
 	n, err := integer(0, math.MaxInt32)(s)
 	if err != nil {
-		err = fmt.Errorf("%w, or one of %s", err, strings.Join(Priorities, ", "))
+		err = fmt.Errorf("%w, or one of %s", err, strings.Join(priorities, ", "))
 	}
 	return n, err
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"syscall"
 
 	"google.golang.org/grpc/codes"
 
@@ -138,4 +139,12 @@ func Decode(e *faultpb.Error) error {
 		kind = Kind(e.Kind)
 	}
 	return &detailed{kind: kind, text: e.Message, leader: e.Leader}
+}
+
+// UnlessAbsent drops an error that says no more than that nothing has a path, in the cluster or on a local disk.
+func UnlessAbsent(err error) error {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, NotDirectory) || errors.Is(err, syscall.ENOTDIR) {
+		return nil
+	}
+	return err
 }

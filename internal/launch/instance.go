@@ -44,6 +44,12 @@ var (
 	Kinds = []*Kind{Namenode, Datanode, ResourceManager, NodeManager}
 )
 
+// usualPort is the service port of the first daemon of this kind.
+func (k *Kind) usualPort() string {
+	_, port, _ := net.SplitHostPort(k.Service.Get(nil))
+	return port
+}
+
 // IsNamed reports whether the settings give the addresses of these masters. Whoever is at the default ones may be another cluster.
 func (k *Kind) IsNamed(settings conf.Settings) bool {
 	if k == Namenode {

@@ -23,7 +23,7 @@ func (i Instance) keepListings(ctx context.Context, config daemon.Config) {
 		return
 	}
 	for _, kind := range []*Kind{Namenode, ResourceManager} {
-		if members, err := kind.Members(config.Settings); err == nil && (kind == Namenode || conf.HasScheduler(config.Settings)) {
+		if members, err := kind.Members(config.Settings); err == nil && kind.IsNamed(config.Settings) {
 			go kind.listNewcomers(ctx, i.Home, config, conf.Services(members))
 		}
 	}

@@ -13,9 +13,7 @@ import (
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/keyring"
 	"github.com/gdfs/gdfs/internal/port"
-	"github.com/gdfs/gdfs/internal/replicated"
 	"github.com/gdfs/gdfs/internal/wake"
-	"github.com/gdfs/gdfs/proto/raftpb"
 )
 
 // Secure gives the home's cluster an authority, and the home a node's credential for those hosts. Its daemons will
@@ -93,13 +91,4 @@ func warnOfExpiry(ctx context.Context, credential *auth.Credential, log *slog.Lo
 			log.Warn(warning)
 		}
 	}
-}
-
-// StatusOf asks the master at address how it stands, with the credential of some settings.
-func StatusOf(ctx context.Context, settings conf.Settings, address string) (*raftpb.StatusReply, error) {
-	credential, err := auth.Load(settings)
-	if err != nil {
-		return nil, err
-	}
-	return replicated.StatusOf(ctx, credential, address)
 }

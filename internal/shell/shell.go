@@ -17,7 +17,6 @@ import (
 
 	"github.com/gdfs/gdfs/client"
 	"github.com/gdfs/gdfs/internal/cli"
-	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/progress"
 )
 
@@ -32,7 +31,6 @@ type session struct {
 	invocation
 	ctx      context.Context
 	abort    context.CancelCauseFunc
-	settings conf.Settings
 	clusters *Clusters
 	fsys     *client.FS // that of fs.defaultFS
 	in       io.Reader
@@ -73,7 +71,7 @@ func (i invocation) run(ctx context.Context, streams Streams) error {
 		return err
 	}
 	defer clusters.Close()
-	s.clusters, s.settings, s.fsys = clusters, clusters.settings, clusters.own
+	s.clusters, s.fsys = clusters, clusters.own
 
 	s.command.run(s)
 	s.wait()

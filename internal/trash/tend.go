@@ -10,6 +10,7 @@ import (
 	"github.com/gdfs/gdfs/client"
 	"github.com/gdfs/gdfs/internal/auth"
 	"github.com/gdfs/gdfs/internal/conf"
+	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/wake"
 )
 
@@ -54,10 +55,10 @@ func Tend(ctx context.Context, settings conf.Settings, credential *auth.Credenti
 func Sweep(fsys *client.FS, clock Clock, retention time.Duration) (failures error) {
 	for home, err := range fsys.List(homes) {
 		if err != nil {
-			return errors.Join(failures, unlessAbsent(err))
+			return errors.Join(failures, fault.UnlessAbsent(err))
 		}
 		can := Of(fsys, home.Name())
-		if _, err := fsys.Info(can.dir); unlessAbsent(err) == nil && err != nil {
+		if _, err := fsys.Info(can.dir); fault.UnlessAbsent(err) == nil && err != nil {
 			continue // which spares the log an entry for each user without a trash
 		}
 		earlier, later := clock.read()

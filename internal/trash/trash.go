@@ -100,7 +100,7 @@ func (c Can) Checkpoint(now time.Time) error {
 	for n := 1; errors.Is(err, fs.ErrExist) && n < attempts; n++ {
 		err = c.fsys.RenameNew(c.current, fmt.Sprintf("%s-%d", name, n))
 	}
-	return unlessAbsent(err)
+	return fault.UnlessAbsent(err)
 }
 
 // Expire deletes the checkpoints made before a time. It leaves alone whatever else is in the trash's directory.
@@ -121,7 +121,7 @@ func (c Can) Empty() error {
 
 func (c Can) delete(chosen func(name string) bool) error {
 	entries, err := c.fsys.ReadDir(c.dir)
-	err = unlessAbsent(err)
+	err = fault.UnlessAbsent(err)
 	for _, entry := range entries {
 		if entry.IsDir() && chosen(entry.Name()) {
 			err = cmp.Or(err, c.fsys.RemoveAll(path.Join(c.dir, entry.Name())))
@@ -134,11 +134,4 @@ func checkpointTime(name string) (time.Time, bool) {
 	stamp, _, _ := strings.Cut(name, "-")
 	made, err := time.ParseInLocation(checkpointLayout, stamp, time.Local)
 	return made, err == nil
-}
-
-func unlessAbsent(err error) error {
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, client.ErrNotDirectory) {
-		return nil
-	}
-	return err
 }

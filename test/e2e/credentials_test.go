@@ -24,6 +24,7 @@ func TestClusterWithFilesIsSecuredAndKeepsThem(t *testing.T) {
 
 	alice := c.As("alice")
 	alice.Matches(alice.Must("echo hers | gdfs dfs -put - file && gdfs dfs -ls file"), " alice ")
+	alice.Matches(alice.Must("gdfs fsck file"), "'/user/alice/file' is HEALTHY")
 	alice.Refuses("gdfs dfs -rm /file", "Permission denied")
 	alice.Refuses("gdfs datanode", "a daemon needs a node's")
 }

@@ -80,7 +80,7 @@ func covers(r *fspb.Revocation, d auth.Description) bool {
 }
 
 func revoke(ctx context.Context, overrides conf.Settings, r *fspb.Revocation) ([]*fspb.Revocation, error) {
-	console, err := admin.Dial(overrides, os.Stdout, func(reason string) { fmt.Fprintln(os.Stderr, reason) })
+	console, err := admin.Dial(overrides, os.Stdout, explainer("credentials"))
 	if err != nil {
 		return nil, err
 	}

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/gdfs/gdfs/internal/auth"
@@ -17,7 +15,6 @@ import (
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/java"
 	"github.com/gdfs/gdfs/internal/token"
-	"github.com/gdfs/gdfs/internal/web"
 	"github.com/gdfs/gdfs/proto/tokenpb"
 )
 
@@ -72,45 +69,7 @@ func issueToken(ctx context.Context, args []string) error {
 	}
 	expires, err := java.WriteTokens(ctx, settings, credential, path, lifetime, os.Stderr)
 	if err == nil {
-		fmt.Printf("export %s=%s %s=%s # until %s\n", java.TokenVariable, forShell(path), conf.UserVariable, forShell(credential.User()), expires.Format(time.DateTime))
+		fmt.Printf("export %s=%s %s=%s # until %s\n", java.TokenVariable, quote(path), conf.UserVariable, quote(credential.User()), expires.Format(time.DateTime))
 	}
 	return err
-}
-
-func forShell(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-
-// consoleLink calls no daemon: the credential signs the link.
-func consoleLink(_ context.Context, args []string) error {
-	operands, err := parseOperands("gdfs console [WEB-ADDRESS]", args, 1, noFlags)
-	if err != nil {
-		return err
-	}
-	settings, credential, err := loadCredential()
-	if err != nil {
-		return err
-	}
-	address := conf.NamenodeWebAddress.Get(settings)
-	if len(operands) > 0 {
-		address = webAddress(operands[0])
-	}
-	if _, _, err := net.SplitHostPort(address); err != nil {
-		return cli.Usagef("%s is not the HOST:PORT of a daemon's web port", address)
-	}
-	link := conf.WebURL(settings, address)
-	if credential != nil {
-		text, err := token.ForWeb(credential, tokenpb.Claim_LOGIN, linkLife)
-		if err != nil {
-			return err
-		}
-		link += web.LoginPath + "?token=" + text
-		fmt.Fprintf(os.Stderr, "For %g minutes, this link logs anybody in as %s:\n", linkLife.Minutes(), credential.User())
-	}
-	fmt.Println(link)
-	return nil
-}
-
-// webAddress takes a URL for its host and port.
-func webAddress(text string) string {
-	address, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(text, "http://"), "https://"), "/")
-	return address
 }

@@ -14,7 +14,7 @@ func functions() template.FuncMap {
 	return template.FuncMap{
 		"text": Text, "lines": Lines, "plain": Plain, "prose": prose,
 		"bytes": Bytes, "count": Count[int64], "plural": Plural[int64], "percent": Percent, "int64": func(n int) int64 { return int64(n) },
-		"duration": Duration, "when": when, "ago": ago, "ms": time.UnixMilli, "disk": DiskMeter, "mode": filemode.Format,
+		"duration": Duration, "when": when, "ago": ago, "ms": time.UnixMilli, "disk": diskMeter, "mode": filemode.Format,
 	}
 }
 

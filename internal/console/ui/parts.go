@@ -71,8 +71,8 @@ func (m Meter) Stretches() (stretches []Stretch) {
 	return stretches
 }
 
-// DiskMeter shows what replicas take of some disks, and what else does.
-func DiskMeter(capacity, used, free int64) Meter {
+// diskMeter shows what replicas take of some disks, and what else does.
+func diskMeter(capacity, used, free int64) Meter {
 	tone := Accent
 	if free < capacity/20 {
 		tone = Bad

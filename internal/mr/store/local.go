@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/dfspath"
@@ -94,7 +93,7 @@ func appendMatches(matches []Match, below string, names []string) (_ []Match, er
 	if len(names) == 0 {
 		info, err := os.Stat(below)
 		if err != nil {
-			return matches, unlessAbsent(err)
+			return matches, fault.UnlessAbsent(err)
 		}
 		return append(matches, Match{below, info}), nil
 	}
@@ -103,7 +102,7 @@ func appendMatches(matches []Match, below string, names []string) (_ []Match, er
 	}
 	entries, err := os.ReadDir(below)
 	if err != nil {
-		return matches, unlessAbsent(err)
+		return matches, fault.UnlessAbsent(err)
 	}
 	for _, entry := range entries {
 		if matched, _ := filepath.Match(names[0], entry.Name()); matched { // the syntax has been checked
@@ -113,13 +112,6 @@ func appendMatches(matches []Match, below string, names []string) (_ []Match, er
 		}
 	}
 	return matches, nil
-}
-
-func unlessAbsent(err error) error {
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil
-	}
-	return err
 }
 
 // Locate implements Store.

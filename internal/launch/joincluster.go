@@ -37,8 +37,7 @@ type Joining struct {
 // It changes nothing until the cluster has admitted that credential, and may be run again.
 func (j Joining) Join(ctx context.Context, home string) error {
 	if _, _, err := net.SplitHostPort(j.Address); err != nil {
-		_, usual, _ := net.SplitHostPort(conf.NamenodeAddress.Get(nil))
-		j.Address = net.JoinHostPort(strings.Trim(j.Address, "[]"), usual)
+		j.Address = net.JoinHostPort(strings.Trim(j.Address, "[]"), Namenode.usualPort())
 	}
 	if err := (conf.Settings{conf.NamenodeAddress.Name: j.Address}).Check(); err != nil {
 		return fmt.Errorf("%s is no address; give a namenode's HOST or HOST:PORT", j.Address)

@@ -1,6 +1,6 @@
 // Package conf holds settings: Hadoop's keys, its *-site.xml files and its -D options.
 //
-// Every key that this program reads is declared once, in keys.go. Values are checked where they come in
+// Every key that this program reads is declared once, in the file of its subject. Values are checked where they come in
 // (ReadFile, Set, Check), so reading one cannot fail. Unknown keys pass through, for jobs and Java clients.
 package conf
 

@@ -8,6 +8,8 @@ import (
 
 // Limits of containers.
 var (
+	MemoryCheck = declare("yarn.nodemanager.pmem-check-enabled", "true", boolean,
+		"Whether a node manager ends a container whose processes hold more memory than its size.")
 	UseCgroups = declare("gdfs.nodemanager.cgroups", "true", boolean,
 		"Whether a node manager puts containers in cgroups, where the host grants them.")
 	MemoryEnforced = declare("yarn.nodemanager.resource.memory.enforced", "false", boolean,

@@ -7,6 +7,24 @@ import (
 	"time"
 )
 
+// A datanode's disks.
+var (
+	DataDirs = declare("dfs.datanode.data.dir", "", directories,
+		"Directories for replicas, one on each disk. A datanode uses its own subdirectory of each. Unset, its directory in `$GDFS_HOME`.")
+	FailedVolumes = declare("dfs.datanode.failed.volumes.tolerated", "0", integer(0, 1<<10),
+		"How many volumes may be missing or unreadable when a datanode starts. One that fails later never stops it.")
+	ScanPeriod = declare("dfs.datanode.scan.period.hours", "504", scanPeriod,
+		"Hours between the starts of two scans of a volume for damage. Also takes a unit, as in `10s`. With -1 nothing is scanned.")
+	ScanRate = declare("dfs.block.scanner.volume.bytes.per.second", "1m", size(0, 1),
+		"How fast each volume is scanned. With 0 nothing is.")
+	FetchBandwidth = declare("dfs.datanode.data.transfer.bandwidthPerSec", "0", size(0, 1),
+		"Bytes a second that one datanode may copy from others for repair, decommissioning and balancing. With 0 there is no limit.")
+	Rack = declare("gdfs.rack", "/default-rack", ParseRack,
+		"The rack of this host's datanodes and node managers.")
+	TopologyScript = declare("net.topology.script.file.name", "", text,
+		"A program that is given a datanode's or node manager's host when that starts, and prints its rack. It wins over `gdfs.rack`.")
+)
+
 // directories passes over what Hadoop allows before a local path: a kind of storage such as [SSD], and a scheme.
 func directories(s string) (dirs []string, err error) {
 	for item := range strings.SplitSeq(s, ",") {

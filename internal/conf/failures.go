@@ -1,15 +1,20 @@
 package conf
 
 import (
-	"fmt"
-	"strconv"
+	"math"
 	"time"
 )
 
 // Failures of containers and tasks.
 var (
-	MemoryCheck = declare("yarn.nodemanager.pmem-check-enabled", "true", boolean,
-		"Whether a node manager ends a container whose processes hold more memory than its size.")
+	MapAttempts = declare("mapreduce.map.maxattempts", "4", integer(1, 100),
+		"How often a map may fail before the job does.")
+	ReduceAttempts = declare("mapreduce.reduce.maxattempts", "4", integer(1, 100),
+		"How often a reducer may fail before the job does.")
+	MasterAttempts = declare("mapreduce.am.max-attempts", "2", integer(1, 99),
+		"How often the master may fail before the job does.")
+	TaskTimeout = declare("mapreduce.task.timeout", "600000", integer(0, math.MaxInt32),
+		"Milliseconds without a record read or written after which an attempt fails; 0 for never.")
 	MasterExpiry = declare("yarn.am.liveness-monitor.expiry-interval-ms", "30000", duration(time.Millisecond),
 		"How long an application's master may be silent before another takes its place.")
 	NodeExpiry = declare("yarn.nm.liveness-monitor.expiry-interval-ms", "30000", duration(time.Millisecond),
@@ -53,12 +58,3 @@ var (
 	UberBytes = declare("mapreduce.job.ubertask.maxbytes", "", size(0, 1),
 		"The most input of a job in uber mode. Unset, `dfs.blocksize`.")
 )
-
-func number(most float64) parser[float64] {
-	return func(s string) (float64, error) {
-		if n, err := strconv.ParseFloat(s, 64); err == nil && n >= 0 && n <= most {
-			return n, nil
-		}
-		return 0, fmt.Errorf("a number from 0 to %v", most)
-	}
-}

@@ -6,8 +6,12 @@ import (
 	"time"
 )
 
-// Containers' logs, and the disks of a node manager.
+// Containers' files and logs, and the disks of a node manager.
 var (
+	NodeCacheSize = declare("yarn.nodemanager.localizer.cache.target-size-mb", "4096", integer(0, megabytes),
+		"The size to which a node manager trims its cache of programs, libraries and archives.")
+	LogRetention = declare("yarn.nodemanager.log.retain-seconds", "604800", duration(time.Second),
+		"How long container logs are kept after their application ends.")
 	LogsSize = declare("gdfs.nodemanager.log.total-size", "4g", size(0, 1),
 		"How much room the container logs of a host may take before the oldest are removed.")
 	ContainerLogsSize = declare("yarn.nodemanager.container-log-monitor.dir-size-limit-bytes", "1g", size(1, 1),

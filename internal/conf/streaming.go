@@ -1,7 +1,6 @@
 package conf
 
 import (
-	"maps"
 	"math"
 )
 
@@ -40,14 +39,3 @@ var (
 	KeyFieldSeparator = declareVerbatim("mapreduce.map.output.key.field.separator", `\t`, separator,
 		"What parts the fields of a key, for KeyFieldBasedPartitioner and KeyFieldBasedComparator.")
 )
-
-// WithFormerNames returns a copy of s that also has each value under the name that Hadoop 1 gave its key.
-func (s Settings) WithFormerNames() Settings {
-	both := maps.Clone(s)
-	for old, name := range formerNames {
-		if value, set := s[name]; set {
-			both[old] = value
-		}
-	}
-	return both
-}

@@ -2,6 +2,7 @@
 package rules
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"go/parser"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -72,13 +74,41 @@ func TestLayers(t *testing.T) {
 	}
 }
 
+// sections says which files of internal/conf make each table of the settings' page.
+var sections = []struct{ title, files string }{
+	{"The cluster", "cluster joining"},
+	{"Who gets in", "access"},
+	{"Files and repair", "storage"},
+	{"A datanode's disks", "disks"},
+	{"Scheduling", "scheduling"},
+	{"Containers", "containers nodedisks"},
+	{"Jobs", "jobs"},
+	{"Failures", "failures"},
+	{"Formats of jobs", "formats"},
+	{"Streaming", "streaming"},
+	{"Java jobs", "java yarnclients"},
+	{"The page cache", "pagecache"},
+	{"Daemons' logs", "logging"},
+}
+
 func TestSettingsPageIsCurrent(t *testing.T) {
-	const path, head = "docs/settings.md", "| Key | Default | Meaning |\n|---|---|---|\n"
-	page := read(t, path)
-	want, _, _ := strings.Cut(page, head)
-	want += head
+	const path = "docs/settings.md"
+	page, rows := read(t, path), map[string]string{}
 	for _, key := range conf.Declarations() {
-		want += fmt.Sprintf("| `%s` | %s | %s |\n", key.Name, key.Default, key.Help)
+		rows[key.Name] = fmt.Sprintf("| `%s` | %s | %s |\n", key.Name, key.Default, key.Help)
+	}
+	want, _, _ := strings.Cut(page, "\n## ")
+	for _, section := range sections {
+		want += "\n## " + section.title + "\n\n| Key | Default | Meaning |\n|---|---|---|\n"
+		for file := range strings.FieldsSeq(section.files) {
+			for _, key := range regexp.MustCompile(`= declare\w*\("(.*?)"`).FindAllStringSubmatch(read(t, "internal/conf/"+file+".go"), -1) {
+				want += rows[key[1]]
+				delete(rows, key[1])
+			}
+		}
+	}
+	for name := range rows {
+		t.Errorf("%s is declared in a file that no section lists", name)
 	}
 	if *update {
 		if err := os.WriteFile(root+path, []byte(want), 0o644); err != nil {
@@ -91,10 +121,21 @@ func TestSettingsPageIsCurrent(t *testing.T) {
 
 func TestLinksLeadSomewhere(t *testing.T) {
 	for _, path := range files(t, ".md") {
-		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)(#[\w-]+)?\)`).FindAllStringSubmatch(read(t, path), -1) {
-			if _, err := os.Stat(filepath.Join(root, filepath.Dir(path), link[1])); err != nil {
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(#[\w-]+)?\)`).FindAllStringSubmatch(read(t, path), -1) {
+			target := filepath.Join(filepath.Dir(path), cmp.Or(link[1], filepath.Base(path)))
+			if _, err := os.Stat(root + target); err != nil {
 				t.Errorf("%s: %v", path, err)
+			} else if link[2] != "" && !slices.Contains(anchors(read(t, target)), link[2]) {
+				t.Errorf("%s: %s has no heading %s", path, target, link[2])
 			}
 		}
 	}
+}
+
+func anchors(page string) (all []string) {
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(page, -1) {
+		words := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), "")
+		all = append(all, "#"+strings.ReplaceAll(words, " ", "-"))
+	}
+	return all
 }

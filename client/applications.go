@@ -46,6 +46,9 @@ func (a *Applications) Close() error {
 	return nil
 }
 
+// User returns the name under which the calls are made.
+func (a *Applications) User() string { return a.user }
+
 // New returns an id for an application, and the nodes that it could run on.
 func (a *Applications) New(ctx context.Context) (*yarnpb.NewReply, error) {
 	return rpc.Call(ctx, a.managers, yarnpb.NewApplicationsClient, yarnpb.ApplicationsClient.New, &yarnpb.NewRequest{})

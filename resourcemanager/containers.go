@@ -14,7 +14,6 @@ import (
 // For all in this file the caller holds the leader's lock.
 type container struct {
 	*yarnpb.Container
-	id       yarn.ContainerID
 	app      *application // nil if that had ended when a node reported the container
 	room     *scheduler.Placement
 	stopping *yarnpb.Exit // what its node has been told to end it with
@@ -26,7 +25,7 @@ func (l *leader) grant(room *scheduler.Placement) {
 	app, node := l.running[room.App], l.nodes[room.Node]
 	app.lastContainer++
 	id := yarn.ContainerID{Attempt: app.attempt, Epoch: l.ids.Epoch, Number: app.lastContainer}
-	c := &container{id: id, app: app, room: room, Container: &yarnpb.Container{
+	c := &container{app: app, room: room, Container: &yarnpb.Container{
 		Id: id.String(), Node: node.Address, NodeWebAddress: node.WebAddress, Rack: node.Rack, Priority: room.Priority,
 		User: app.record.Submission.User, Size: wireResource(room.Size), Https: l.Credential != nil,
 		VouchedMs: app.record.VouchedMs, Serials: app.record.Serials,
@@ -59,7 +58,7 @@ func (l *leader) adopt(n *node, running *yarnpb.Container) {
 	name := id.Attempt.Application.String()
 	app := l.running[name]
 	kind := scheduler.Kind{Size: resourceOf(running.Size), Master: app != nil && app.master == running.Id}
-	c := &container{Container: running, id: id, app: app, room: &scheduler.Placement{App: name, Node: n.Address, Kind: kind}}
+	c := &container{Container: running, app: app, room: &scheduler.Placement{App: name, Node: n.Address, Kind: kind}}
 	l.scheduler.Occupy(c.room)
 	l.track(c)
 	switch {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/gdfs/gdfs/internal/cli"
-	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/yarn"
 	"github.com/gdfs/gdfs/proto/yarnpb"
@@ -56,7 +55,7 @@ func (c *call) report(kind, name string) (*yarnpb.Report, error) {
 }
 
 func (c *call) kill(id yarn.ApplicationID) (*yarnpb.Report, error) {
-	return c.apps.Kill(c.ctx, id.String(), fmt.Sprintf("%s ran `gyarn %s -kill`", conf.User(), c.name))
+	return c.apps.Kill(c.ctx, id.String(), fmt.Sprintf("%s ran `gyarn %s -kill`", c.apps.User(), c.name))
 }
 
 // noteWaits follows a list, whose columns have no room for reasons.

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -17,6 +18,7 @@ type item struct {
 	path  string
 	show  func(path string) string // in the way that the operand was typed
 	info  fileInfo
+	early func() io.ReadSeekCloser // if set, waits for contents that are being read ahead; nil if that has failed
 }
 
 func (i item) String() string { return i.show(i.path) }
@@ -24,6 +26,15 @@ func (i item) String() string { return i.show(i.path) }
 func (i item) isDir() bool { return i.info != nil && i.info.IsDir() }
 
 func (i item) isLocal() bool { return i.store == local{} }
+
+func (i item) open() (io.ReadSeekCloser, error) {
+	if i.early != nil {
+		if contents := i.early(); contents != nil {
+			return contents, nil
+		}
+	}
+	return i.store.open(i.path)
+}
 
 // cluster returns nil for a local path.
 func (i item) cluster() *client.FS {
@@ -34,7 +45,9 @@ func (i item) cluster() *client.FS {
 // isLink holds only for an entry of a local directory: an operand is followed.
 func (i item) isLink() bool { return i.info.Mode()&fs.ModeSymlink != 0 }
 
-func (i item) at(path string, info fileInfo) item { return item{i.store, path, i.show, info} }
+func (i item) at(path string, info fileInfo) item {
+	return item{store: i.store, path: path, show: i.show, info: info}
+}
 
 func (i item) join(name string) item { return i.at(join(i.path, name), nil) }
 

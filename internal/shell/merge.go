@@ -62,7 +62,7 @@ func getmerge(s *shell) {
 	for file := range files {
 		s.progress.total.Add(file.info.Size())
 	}
-	next, stop := iter.Pull(files)
+	next, stop := iter.Pull(readAhead(files))
 	defer stop()
 	joined := &chain{next: func() (io.Reader, bool) {
 		file, more := next()

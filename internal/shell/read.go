@@ -17,7 +17,7 @@ func (s *shell) printFile(it item, show func(io.ReadSeeker) error) bool {
 	if !s.isFile(it) {
 		return false
 	}
-	file, err := it.store.open(it.path)
+	file, err := it.open()
 	if err == nil {
 		err = show(file)
 		file.Close()
@@ -29,7 +29,7 @@ func (s *shell) printFile(it item, show func(io.ReadSeeker) error) bool {
 }
 
 func cat(s *shell) {
-	for it := range s.expand(s.args) {
+	for it := range readAhead(s.expand(s.args)) {
 		s.printFile(it, func(file io.ReadSeeker) error { return pour(s.out, s.meter(file)) })
 	}
 }

@@ -55,7 +55,7 @@ type lateFile struct {
 
 func (f *lateFile) Read(p []byte) (int, error) {
 	if f.file == nil {
-		file, err := f.store.open(f.path)
+		file, err := f.open()
 		if err != nil {
 			return 0, err
 		}

@@ -72,3 +72,5 @@ $ dfs -cp -ptopax $D/f $D/g && dfs -get -crc $D/g && dfs -stat '%u %a' $D/g && l
 > ana 444
 > 0
 [1]
+$ mkdir ahead && seq 200 | split -l 1 -d -a 3 - ahead/ && seq 99999 >ahead/100 && cat ahead/* >all && dfs -put ahead $D
+$ dfs -cat "$D/ahead/*" | cmp - all && dfs -getmerge $D/ahead merged && cmp merged all

@@ -75,7 +75,7 @@ func (c *cursor) open(fresh bool) (err error) {
 	}
 	length := min(c.end, c.block.Offset+c.block.Block.Length) - c.offset
 	c.reader, c.reported = fsys.dialer.ReadAny(fsys.ctx, c.block.Locations, c.block.Block, c.offset-c.block.Offset, length), 0
-	c.reader.Persist = c.persist
+	c.reader.Persist, c.reader.Handles = c.persist, &c.file.handles
 	if conf.ShortCircuit.Get(fsys.settings) {
 		c.reader.Local = func(node *fspb.Datanode) bool { return port.Host(node.Address) == conf.Host.Get(fsys.settings) }
 	}

@@ -64,6 +64,32 @@ func TestReadOfAChunkDamagedEverywhereNamesItsOffset(t *testing.T) {
 	}
 }
 
+func TestLocalReadsAtRandomAskTheDatanodeOnceAndAreStillVerified(t *testing.T) {
+	c, data := start(t, 1, 1, nil), noise(4*packet)
+	c.put("/f", data, client.CreateOptions{})
+	file, err := c.fsys.OpenFile("/f")
+	c.must(err)
+	defer file.Close()
+	readAt := func(offset, length int) error {
+		got := make([]byte, length)
+		_, err := file.ReadAt(got, int64(offset))
+		if err == nil && !bytes.Equal(got, data[offset:offset+length]) {
+			return fmt.Errorf("wrong bytes at %d", offset)
+		}
+		return err
+	}
+	c.must(readAt(0, 1))
+	c.flip(c.Datanodes[0], 1000)
+	path := c.replicaFile(c.Datanodes[0])
+	c.must(os.Rename(path, path+".aside")) // so that the datanode cannot serve it
+	var readers errgroup.Group
+	for i := range 16 {
+		readers.Go(func() error { return readAt(1024+i*777, 1<<i+i*packet/8) })
+	}
+	c.must(readers.Wait())
+	c.wantError("a damaged chunk", readAt(900, 200), client.ErrCorrupt)
+}
+
 func TestShortenedReplicaIsCorruptNotUnavailable(t *testing.T) {
 	c := start(t, 1, 1, nil)
 	for _, suffix := range []string{"", ".sums"} {

@@ -23,6 +23,7 @@ type File struct {
 	name    string
 	info    *FileInfo
 	cursor  cursor
+	handles transfer.Handles
 	closed  bool
 	opening time.Duration // how long the namenode took, which is long if it waited for a datanode
 
@@ -259,9 +260,10 @@ func (f *File) ReadDir(n int) (entries []fs.DirEntry, err error) {
 	return entries, nil
 }
 
-// Close releases the replica that is being read.
+// Close releases the replicas that have been read.
 func (f *File) Close() error {
 	f.cursor.release()
+	f.handles.Close()
 	f.closed = true
 	return nil
 }

@@ -57,7 +57,7 @@ func (d Disk) open(op Op, path string, flags int) (*os.File, error) {
 	if err := d.before(Call{Op: op, Path: path}); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(path, flags, 0o600)
+	return os.OpenFile(path, flags|unix.O_NONBLOCK, 0o600) // which means nothing to a disk, and spares Go four calls to set and clear it
 }
 
 // Open opens a file for reading.

@@ -58,6 +58,8 @@ type FailoverReader struct {
 	Nodes []*fspb.Datanode
 	// Local, if set, says which nodes are on this host, and are asked for their replica's files.
 	Local func(*fspb.Datanode) bool
+	// Handles, if set, keeps those files for later readers.
+	Handles *Handles
 	// Persist, if set, is asked before each further round, with the failures of the last. Otherwise they end at Timeout.
 	Persist func(Failures) bool
 
@@ -101,6 +103,7 @@ func (r *FailoverReader) Read(p []byte) (int, error) {
 			r.offset, r.failures = r.offset+int64(n), slices.DeleteFunc(r.failures, func(f Failure) bool { return !f.Slow() })
 			return n, nil
 		}
+		r.Handles.forget(keyOf(r.node, r.block)) // the datanode may have a mended one by the next try
 		if r.Close(); r.ctx.Err() == nil && !r.onlyDisconnected(err) {
 			r.fail(err)
 		}
@@ -123,7 +126,7 @@ func (r *FailoverReader) readReplica(p []byte) (n int, err error) {
 	began := time.Now()
 	deadline := began.Add(r.patience - r.waited)
 	if r.reader == nil {
-		if r.reader, err = r.dialer.readBlock(r.ctx, r.node, r.block, r.offset, r.end-r.offset, r.Local != nil && r.Local(r.node), deadline); err != nil {
+		if r.reader, err = r.dialer.readBlock(r.ctx, r.node, r.block, r.offset, r.end-r.offset, r.Local != nil && r.Local(r.node), r.Handles, deadline); err != nil {
 			return 0, err
 		}
 	}

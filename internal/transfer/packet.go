@@ -54,9 +54,6 @@ func (p *Packet) head(length int) []byte {
 	return head
 }
 
-// SendPacket writes p.
-func (c *Conn) SendPacket(p Packet) error { return c.write(p.head(len(p.Data)), p.Sums, p.Data) }
-
 // receiveHead reads up to a packet's checksums, and returns the length of its data.
 func (c *Conn) receiveHead() (p Packet, length int, err error) {
 	var buf [maxHeader]byte

@@ -94,7 +94,8 @@ func serveAt(t *testing.T, d *Dialer, address string, rate int) *fspb.Datanode {
 			reply, data := Reply(nil), make([]byte, PacketSize/4)
 			reply.ReadStart = &hadooppb.ReadStart{Checksum: checksumKind(), Offset: request.Offset}
 			for at, err := int64(request.GetOffset()), far.Send(reply); err == nil; at += int64(len(data)) {
-				err = far.SendPacket(Packet{Offset: at, Sums: AppendSums(nil, data), Data: data})
+				p := Packet{Offset: at, Sums: AppendSums(nil, data)}
+				err = far.write(p.head(len(data)), p.Sums, data)
 			}
 		}()
 	}

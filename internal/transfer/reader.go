@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/internal/pagecache"
 	"github.com/gdfs/gdfs/proto/fspb"
 	"github.com/gdfs/gdfs/proto/hadooppb"
 )
@@ -33,17 +34,20 @@ type BlockReader struct {
 
 // ReadBlock reads length bytes at offset from node. With local set, it first asks for the replica's files.
 func (d *Dialer) ReadBlock(ctx context.Context, node *fspb.Datanode, block *fspb.Block, offset, length int64, local bool) (*BlockReader, error) {
-	return d.readBlock(ctx, node, block, offset, length, local, time.Time{})
+	return d.readBlock(ctx, node, block, offset, length, local, nil, time.Time{})
 }
 
 func (d *Dialer) readBlock(ctx context.Context, node *fspb.Datanode, block *fspb.Block, offset, length int64, local bool,
-	deadline time.Time,
+	handles *Handles, deadline time.Time,
 ) (*BlockReader, error) {
+	if replica := handles.get(keyOf(node, block), offset+length); replica != nil {
+		return replica.newReader(offset, length, d.DropReads)
+	}
 	request := &hadooppb.ReadBlock{Header: header(block), Offset: new(uint64(offset)), Length: new(uint64(length)), Caching: caching(d.DropReads)}
 	if local {
 		if replica, err := d.openLocal(ctx, node, deadline, request); err == nil {
-			replica.follow(request)
-			return replica.NewReader(offset, length)
+			handles.add(keyOf(node, block), replica)
+			return replica.newReader(offset, length, d.DropReads)
 		} else if timedOut(err) {
 			return nil, err
 		}
@@ -65,7 +69,7 @@ func (d *Dialer) readBlock(ctx context.Context, node *fspb.Datanode, block *fspb
 		return nil, err
 	}
 	end := offset + length
-	return &BlockReader{source: &socketSource{op: op, end: end}, table: table, fetched: offset - offset%ChunkSize, at: offset, end: end}, nil
+	return &BlockReader{source: &socketSource{op: op, end: end, confirm: needsStatus(request)}, table: table, fetched: offset - offset%ChunkSize, at: offset, end: end}, nil
 }
 
 // Read goes straight into p where it can.
@@ -88,8 +92,11 @@ func (r *BlockReader) Read(p []byte) (int, error) {
 		if r.buf == nil {
 			r.buf = GetBuffer()
 		}
-		skip := int(r.at - r.fetched)
-		n := r.fetch(r.buf[:PacketSize])
+		skip, size := int(r.at-r.fetched), PacketSize
+		if len(p) >= PacketSize/4 { // the chunks after this one will not need the copy
+			size = ChunkSize
+		}
+		n := r.fetch(r.buf[:size])
 		r.pending = r.buf[min(skip, n):n]
 	}
 	n := copy(p, r.pending)
@@ -127,23 +134,28 @@ func (r *BlockReader) Close() {
 type fileSource struct {
 	replica *Replica
 	end     int64
-	sums    [PacketSize / ChunkSize * crc32.Size]byte
+	trail   *pagecache.Trail
+	sums    []byte
 }
 
 func (s *fileSource) read(p []byte, offset int64) (int, []byte, error) {
 	p = p[:min(int64(len(p)), s.end-offset)]
-	sums, err := s.replica.readSums(s.sums[:], offset, len(p))
+	s.sums = slices.Grow(s.sums, int(SumsLength(int64(len(p)))))
+	sums, err := s.replica.readSums(s.sums, offset, len(p))
 	if err == nil {
 		err = readAt(s.replica.Data, p, s.replica.DataOffset+offset)
 	}
 	if err != nil {
 		return 0, nil, err
 	}
-	s.replica.trail.Pass(s.replica.DataOffset + offset + int64(len(p)))
+	s.trail.Pass(s.replica.DataOffset + offset + int64(len(p)))
 	return len(p), sums, nil
 }
 
-func (s *fileSource) close() { s.replica.Close() }
+func (s *fileSource) close() {
+	s.trail.End()
+	s.replica.Close()
+}
 
 // socketSource reads the packets of a read operation.
 type socketSource struct {
@@ -152,6 +164,7 @@ type socketSource struct {
 	sums    []byte // of the current packet
 	used    int    // how much of its data has been read
 	length  int    // how much it has
+	confirm bool   // the datanode expects a status at the end
 	drained bool   // all data of the request has been read
 }
 
@@ -185,7 +198,7 @@ func (s *socketSource) close() {
 	if s.drained {
 		s.op.deadline = time.Now().Add(pulseInterval) // a new connection is cheaper than a longer wait
 		last, length, err := s.op.receiveHead()
-		if err == nil && last.Last && length == 0 && s.op.Send(&hadooppb.ReadStatus{Status: hadooppb.Status_SUCCESS.Enum()}) == nil {
+		if err == nil && last.Last && length == 0 && (!s.confirm || s.op.Send(&hadooppb.ReadStatus{Status: hadooppb.Status_SUCCESS.Enum()}) == nil) {
 			s.op.finish()
 			return
 		}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/pagecache"
-	"github.com/gdfs/gdfs/proto/hadooppb"
 )
 
 // Replica is an open copy of a block: contiguous data, and its checksums in wire order.
@@ -23,21 +22,28 @@ type Replica struct {
 	Sent                   *atomic.Int64 // if not nil, SendReplica adds the bytes of data to it
 	Shared                 bool          // its files hold other replicas too
 
-	trail *pagecache.Trail
+	others atomic.Int32 // how many more users than one must close it
 }
 
-// follow drops the data from the page cache as it is read, if the request says so.
-func (r *Replica) follow(request *hadooppb.ReadBlock) {
-	if request.Caching.GetDropBehind() {
-		r.trail = pagecache.Follow(r.Data, r.DataOffset+int64(request.GetOffset()))
+// follow returns a trail that drops the data from the page cache from offset on, or nil if that is not wanted.
+func (r *Replica) follow(offset int64, dropBehind bool) *pagecache.Trail {
+	if !dropBehind {
+		return nil
 	}
+	return pagecache.Follow(r.Data, r.DataOffset+offset)
 }
 
-// Close closes its files.
+func (r *Replica) share() *Replica {
+	r.others.Add(1)
+	return r
+}
+
+// Close closes its files, once each user has called it.
 func (r *Replica) Close() {
-	r.trail.End()
-	r.Data.Close()
-	r.Sums.Close()
+	if r.others.Add(-1) < 0 {
+		r.Data.Close()
+		r.Sums.Close()
+	}
 }
 
 // Shorten hides all but the first length bytes. The chunk that it cuts is verified before it gets a new checksum.
@@ -100,67 +106,15 @@ var errTruncated = fault.Corrupt.Errorf("the replica's file is shorter than it w
 
 // NewReader reads part of the replica, verified. Closing the reader closes the replica.
 func (r *Replica) NewReader(offset, length int64) (*BlockReader, error) {
+	return r.newReader(offset, length, false)
+}
+
+func (r *Replica) newReader(offset, length int64, dropBehind bool) (*BlockReader, error) {
 	start, end, err := r.span(uint64(offset), uint64(length))
 	if err != nil {
 		r.Close()
 		return nil, err
 	}
-	return &BlockReader{source: &fileSource{replica: r, end: end}, fetched: start, at: offset, end: offset + length}, nil
-}
-
-// SendReplica answers a read request. Unless it is encrypted, the data goes from the page cache to the socket without a copy.
-func (c *Conn) SendReplica(r *Replica, request *hadooppb.ReadBlock) error {
-	at, end, err := r.span(request.GetOffset(), request.GetLength())
-	if err == nil {
-		// Only the reply can name damage. Later the connection just breaks, and the reader asks again from there.
-		err = r.Reaches(min(end, at+PacketSize))
-	}
-	if err != nil {
-		return errors.Join(err, c.Send(Reply(err)))
-	}
-	reply := Reply(nil)
-	reply.ReadStart = &hadooppb.ReadStart{Checksum: checksumKind(), Offset: new(uint64(at))}
-	if err := c.Send(reply); err != nil {
-		return err
-	}
-	if _, err := r.Data.Seek(r.DataOffset+at, io.SeekStart); err != nil {
-		return err
-	}
-	r.follow(request)
-	p, sums := Packet{Offset: at}, make([]byte, SumsLength(PacketSize))
-	for ; p.Offset < end; p.Sequence++ {
-		length := min(end-p.Offset, PacketSize)
-		if p.Sums, err = r.readSums(sums, p.Offset, int(length)); err != nil {
-			return err
-		}
-		if err := c.sendFrom(r.Data, p, length); err != nil {
-			return err
-		}
-		if p.Offset += length; r.Sent != nil {
-			r.Sent.Add(length)
-		}
-		r.trail.Pass(r.DataOffset + p.Offset)
-	}
-	if err := c.SendPacket(Packet{Offset: end, Sequence: p.Sequence, Last: true}); err != nil {
-		return err
-	}
-	return c.Receive(new(hadooppb.ReadStatus))
-}
-
-// sendFrom sends a packet whose data is the next length bytes of file.
-func (c *Conn) sendFrom(file *os.File, p Packet, length int64) error {
-	if c.encrypted != nil {
-		buf := GetBuffer()
-		defer PutBuffer(buf)
-		p.Data = buf[:length]
-		if _, err := io.ReadFull(file, p.Data); err != nil {
-			return err
-		}
-		return c.SendPacket(p)
-	}
-	err := c.write(p.head(int(length)), p.Sums)
-	if err == nil {
-		_, err = io.CopyN(c.Conn, file, length)
-	}
-	return err
+	source := &fileSource{replica: r, end: end, trail: r.follow(offset, dropBehind)}
+	return &BlockReader{source: source, fetched: start, at: offset, end: offset + length}, nil
 }

@@ -57,10 +57,10 @@ func repairRow() row {
 	const home = "export GDFS_HOME=homes/repair; "
 	lost := contender{
 		name: "start to a sound fsck",
-		before: home + `gjps -l | awk '/datanode-3$/ { print $1 }' >lost && kill -9 "$(<lost)"
-			while gjps | grep -q "^$(<lost) "; do sleep 0.01; done; rm -r homes/repair/datanode-3`,
-		run:   home + `gdfs start; until gdfs fsck / | grep -q 'Average block replication:\s*3.0$'; do sleep 0.02; done`,
-		check: home + `test "$(du -sm homes/repair/datanode-3 | cut -f 1)" -ge "$MIB" && gdfs dfs -cat /corpus | cmp - corpus`,
+		before: home + `gjps -l | awk '/datanode-2$/ { print $1 }' >lost && kill -9 "$(<lost)"
+			while gjps | grep -q "^$(<lost) "; do sleep 0.01; done; rm -r homes/repair/datanode-2`,
+		run:   home + `gdfs start; until gdfs fsck / | grep -q 'Average block replication:\s*3.0$'; do sleep 0.02; ((SECONDS < 120)); done`,
+		check: home + `test "$(du -sm homes/repair/datanode-2 | cut -f 1)" -ge "$MIB" && gdfs dfs -cat /corpus | cmp - corpus`,
 	}
 	return row{
 		"Repair of one large file after a lost datanode", home + "gdfs start --free-ports --datanodes 3 && gdfs dfs -put corpus /",

@@ -36,6 +36,9 @@ func treeRows(files int) []row {
 		{fmt.Sprint("Many files, ", files), "", []comparison{
 			{most: 100, ours: contender{name: "namenode heap for each", run: many, label: "bytes", unit: "B"}},
 			{most: 2, ours: contender{name: "restart to first -ls", run: many, label: "seconds"}},
+			{ours: contender{name: "restart to all 3 replicas of each reported", run: many, label: "reports"}},
+			{ours: contender{name: "namenode disk for each", run: many, label: "disk", unit: "B", once: true}},
+			{ours: contender{name: "fsck", run: many, label: "fsck", once: true}},
 			{ours: contender{name: "-du -s", run: many, label: "du", once: true}},
 			{ours: contender{name: "-rm -r", run: many, label: "rm", once: true}},
 		}},

@@ -7,8 +7,8 @@
 //
 // It prints "bytes N", the namenode's whole live heap over the number of files, after the last file and after each
 // restart, once all replicas are reported. It prints "seconds N" for each restart, from starting the process after a
-// SIGKILL to the end of the first `gdfs dfs -ls` that succeeds. Last come "du N" and "rm N", the seconds of `-du` and `-rm -r`
-// on the whole tree.
+// SIGKILL to the end of the first `gdfs dfs -ls` that succeeds, and "reports N" to the end of the datanodes' reports.
+// Last come "disk N", the database's bytes for each file, and the seconds of some commands on the whole tree.
 package main
 
 import (
@@ -19,6 +19,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -79,17 +80,23 @@ func run(ctx context.Context, args []string) error {
 			return err
 		}
 	}
-	return c.sumAndRemove(ctx)
+	database, err := os.Stat(filepath.Join(home, "namenode-1", "state.db"))
+	if err != nil {
+		return err
+	}
+	fmt.Println("disk", database.Size()/int64(c.files))
+	return c.timeCommands(ctx)
 }
 
-func (c *cluster) sumAndRemove(ctx context.Context) error {
+func (c *cluster) timeCommands(ctx context.Context) error {
 	for _, step := range []struct{ label, command, prints string }{
-		{"du", "-du -s /many", fmt.Sprint(c.files*fileSize, " ")},
-		{"rm", "-rm -r -skipTrash /many", "Deleted /many"},
+		{"fsck", "fsck /many", "is HEALTHY"},
+		{"du", "dfs -du -s /many", fmt.Sprint(c.files*fileSize, " ")},
+		{"rm", "dfs -rm -r -skipTrash /many", "Deleted /many"},
 	} {
 		began := time.Now()
-		out, err := exec.CommandContext(ctx, "gdfs", strings.Fields("dfs "+step.command)...).CombinedOutput()
-		if err != nil || !strings.HasPrefix(string(out), step.prints) {
+		out, err := exec.CommandContext(ctx, "gdfs", strings.Fields(step.command)...).CombinedOutput()
+		if err != nil || !strings.Contains(string(out), step.prints) {
 			return errors.Join(fmt.Errorf("%s has printed: %.1000s", step.command, out), err)
 		}
 		fmt.Println(step.label, time.Since(began).Seconds())
@@ -128,6 +135,7 @@ func (c *cluster) restart(ctx context.Context) error {
 	if err := c.awaitReports(ctx); err != nil {
 		return err
 	}
+	fmt.Println("reports", time.Since(began).Seconds())
 	return c.printHeap()
 }
 

@@ -101,3 +101,19 @@ func TestReadersOfOneHostAskTheHeadOfThePipelineWhichVariesWithTheBlock(t *testi
 		}
 	}
 }
+
+func BenchmarkPlace(b *testing.B) {
+	for _, count := range []int{100, 1000, 10_000} {
+		b.Run(fmt.Sprint(count, " datanodes"), func(b *testing.B) {
+			nodes := fitNodes(count)
+			for i, node := range nodes {
+				node.Rack, node.Address = fmt.Sprint("/rack", i/40), fmt.Sprintf("10.0.%d.%d:9866", i/40, i%40)
+			}
+			for b.Loop() {
+				if _, err := Place(nodes, Need{Replicas: 3, Client: Client{Host: "10.0.1.7", Rack: "/rack1"}}); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

@@ -6,9 +6,8 @@ import "github.com/gdfs/gdfs/internal/conf"
 // The master may then settle on fewer reducers, once it has seen a map's output.
 
 const (
-	// What makes it worth having another reducer for an idle core: so much input, and then so much output of the maps.
-	inputPerCore   = 64 << 20
-	shufflePerCore = 128 << 20
+	// bytesPerCore makes it worth having another reducer for an idle core: first of input, and then of the maps' output.
+	bytesPerCore = 64 << 20
 
 	// leastReducerRoom is the size below which another reducer costs more than spilling does.
 	leastReducerRoom = 32 << 20
@@ -24,7 +23,7 @@ func reducerRoom(settings conf.Settings) int64 {
 
 // PartitionsFor returns how many reducers a job could use, if its maps put out as much as they read.
 func PartitionsFor(settings conf.Settings, input int64, cores int) int {
-	n := int(min(input/inputPerCore, int64(cores)))
+	n := int(min(input/bytesPerCore, int64(cores)))
 	if n > 2 {
 		n -= n % 2 // not a prime
 	}
@@ -41,7 +40,7 @@ func PartitionsFor(settings conf.Settings, input int64, cores int) int {
 // ReducersFor returns how many reducers should share so much output of the maps. It is a divisor of the number of partitions,
 // so that reducer r, which takes the partitions r, r+n, r+2n..., gets the keys that it would with n partitions.
 func ReducersFor(settings conf.Settings, shuffle float64, partitions int) int {
-	n, share := 1, float64(min(shufflePerCore, reducerRoom(settings)))
+	n, share := 1, float64(min(bytesPerCore, reducerRoom(settings)))
 	for n < partitions && (partitions%n != 0 || shuffle > float64(n)*share) {
 		n++
 	}

@@ -326,7 +326,7 @@ func TestWorkerThatHangsUpFailsEvenIfNoExitIsReported(t *testing.T) {
 }
 
 func TestNumberOfReducersFollowsTheWork(t *testing.T) {
-	const reducerShare = 128 << 20
+	const reducerShare = 64 << 20
 	for output, want := range map[int64][]int32{ // of each of two maps: the first reducer's partitions
 		1: {0, 1, 2, 3, 4, 5}, reducerShare: {0, 2, 4}, reducerShare + 1: {0, 3}, 2 * reducerShare: {0}, 99 * reducerShare: {0},
 	} {

@@ -91,6 +91,8 @@ func (t *Table[V]) Reset(limit int, pass func(key []byte, value V)) {
 
 // Adder returns the function that gives a table a record. It is no method, so that it can have the very type that its caller
 // needs: at this rate, one more call for each record matters.
+//
+//go:noinline // or else what the function calls is not inlined
 func Adder[K ~[]byte, V any](t *Table[V]) func(key K, value V) {
 	return func(key K, value V) {
 		if t.KeyBytes += int64(len(key)); len(key) > inlineLength || t.bypassed {
@@ -111,12 +113,14 @@ func (t *Table[V]) hash(low, high uint64) uint64 {
 	return (a ^ b) * 0x9e3779b97f4a7c15
 }
 
-// touch brings slots into the cache, and the one after each. No branch depends on these loads, so the processor runs many side by side.
+// touch brings both ends of slots into the cache. No branch depends on these loads, so the processor runs many side by side:
+// the fewer the instructions between them, the more, which is why no bounds are checked. A home is a hash's top bits.
 func (t *Table[V]) touch(homes []uint64) {
 	var touched uint64
-	slots, mask := t.slots, uint64(len(t.slots)-1)
+	first, size := unsafe.Pointer(unsafe.SliceData(t.slots)), unsafe.Sizeof(slot[V]{})
 	for _, home := range homes {
-		touched += slots[home].low + slots[(home+1)&mask].low
+		s := unsafe.Add(first, uintptr(home)*size)
+		touched += *(*uint64)(s) + *(*uint64)(unsafe.Add(s, size-8))
 	}
 	t.touched = touched
 }

@@ -128,6 +128,13 @@ func (s *scanner) ending(from int) (at, width int) {
 
 // line returns the next line without its ending. It is valid until the next call.
 func (s *scanner) line() ([]byte, bool) {
+	if !s.hasCR && len(s.delimiter) == 0 { // nearly every line, for which a call less matters
+		if at := bytes.IndexByte(s.unread, '\n'); at >= 0 {
+			line := s.unread[:at:at]
+			s.consume(at + 1)
+			return line, true
+		}
+	}
 	at, width := s.ending(0)
 	for width == 0 {
 		more := s.fill()

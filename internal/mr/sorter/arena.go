@@ -2,7 +2,6 @@ package sorter
 
 import (
 	"slices"
-	"unsafe"
 )
 
 const (
@@ -12,8 +11,8 @@ const (
 	// Chunks grow with their bucket up to this size, of which a record may take an eighth.
 	largestChunk = 8 << 10
 
-	// The memory that it takes to keep track of a chunk, to sort a record, and to burst a bucket.
-	chunkCost, entryCost, forkCost = 64, 32, int(unsafe.Sizeof(fork{}))
+	// The memory that it takes to keep track of a chunk, and to sort a record.
+	chunkCost, entryCost = 64, 32
 )
 
 // chunk holds records, one after another.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/gdfs/gdfs/internal/word"
 )
@@ -12,7 +13,8 @@ import (
 // into buckets by ranges of their keys. It only ever appends to those, and each is then sorted and written from the cache.
 // Each partition begins as one bucket, and one that fills bursts into several, as in a burst trie.
 const (
-	fanout = 256
+	// The buckets that a burst makes. Each that is being filled takes some of the cache, so the partitions share mostBuckets.
+	leastFanout, greatestFanout, mostBuckets = 16, 256, 512
 
 	// A fork looks a key's child up by a digit of so many bits.
 	forkDigit = 12
@@ -23,7 +25,7 @@ const (
 	// deepestFork stops input that is sorted already from making a chain of forks.
 	deepestFork = 3
 
-	burstSample = 4 * fanout
+	burstSample = 4 * greatestFanout
 	longestStem = 256
 )
 
@@ -33,7 +35,7 @@ type fork struct {
 	least    uint64 // of most of their prefixes after the stem
 	shift    int    // takes the excess over that to a digit
 	byDigit  [1 << forkDigit]uint8
-	children [fanout]bucket
+	children []bucket
 }
 
 func (f *fork) child(key []byte) *bucket {
@@ -44,7 +46,7 @@ func (f *fork) child(key []byte) *bucket {
 		case string(key) < string(f.stem):
 			return &f.children[0]
 		default:
-			return &f.children[fanout-1]
+			return &f.children[len(f.children)-1]
 		}
 	}
 	prefix := prefixOf(key)
@@ -75,7 +77,7 @@ func (a *arena) burst(b *bucket) {
 			a.free = append(a.free, c.records)
 		}
 	}
-	*b, a.used = bucket{fork: f}, a.used+forkCost
+	*b, a.used = bucket{fork: f}, a.used+int(unsafe.Sizeof(*f))+len(f.children)*int(unsafe.Sizeof(*b))
 }
 
 // newFork divides the keys of a bucket evenly, as far as a sample tells.
@@ -94,8 +96,9 @@ func (a *arena) newFork(b *bucket) *fork {
 		prefixes[i] = prefixOf(key[len(stem):])
 	}
 	slices.Sort(prefixes[:])
+	fanout := min(max(mostBuckets/len(a.partitions), leastFanout), greatestFanout)
 	usual := prefixes[burstSample/fanout : burstSample-burstSample/fanout]
-	f := &fork{stem: bytes.Clone(stem), least: usual[0]}
+	f := &fork{stem: bytes.Clone(stem), least: usual[0], children: make([]bucket, fanout)}
 	f.shift = max(0, bits.Len64(usual[len(usual)-1]-f.least)-forkDigit)
 	below := 0
 	for digit := range f.byDigit {

@@ -59,6 +59,7 @@ type process struct {
 	more          bool // feed has
 	refused       bool // the program has closed its input before the last chunk
 	moved         time.Time
+	pace          pace
 	log           stderrLog
 	err           error
 }
@@ -160,6 +161,9 @@ func (p *process) Read(room []byte) (n int, _ error) {
 			p.drainLog()
 			return 0, cmp.Or(p.err, io.EOF)
 		}
+		if p.isOpen(stdout) {
+			p.pace.wait()
+		}
 		ready, err := unix.Poll(p.fds[:], pollMillis)
 		switch {
 		case p.task.Context.Err() != nil:
@@ -207,6 +211,7 @@ func (p *process) receive(i int, room []byte) int {
 	case n == 0:
 		p.closePipe(i)
 	}
+	p.pace.note(n)
 	return max(0, n)
 }
 
@@ -221,6 +226,7 @@ func (p *process) send() {
 	p.refill()
 	n, err := unix.Write(int(p.fds[stdin].Fd), p.unsent)
 	p.unsent = p.unsent[max(0, n):]
+	p.pace.note(n)
 	if len(p.unsent) == 0 && !p.more || err != nil && !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR) {
 		p.closeInput()
 	}

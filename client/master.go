@@ -102,8 +102,13 @@ func (m *Master) note(allocation *yarnpb.Allocation) {
 	for _, grant := range allocation.Granted {
 		m.held[grant.Container.Id] = true
 	}
+	var heard []string
 	for _, exit := range allocation.Exited {
 		delete(m.held, exit.Container)
+		heard = append(heard, exit.Container)
+	}
+	if len(heard) > 0 {
+		m.outbox.Push(&yarnpb.MasterUpdate{Heard: heard})
 	}
 }
 

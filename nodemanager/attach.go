@@ -153,6 +153,12 @@ func (m *manager) obey(order *yarnpb.NodeOrder) {
 	for _, exit := range order.Stop {
 		m.stop(exit)
 	}
+	for _, exit := range order.Revoke {
+		m.revoke(exit)
+	}
+	if order.Forget != nil {
+		m.forget(order.Forget)
+	}
 	for _, name := range order.Ended {
 		if id, err := yarn.ParseApplication(name); err == nil {
 			m.end(id)

@@ -16,12 +16,20 @@ import (
 
 // application is what a node has of one. It is guarded by the manager's lock.
 type application struct {
-	id         yarn.ApplicationID
-	dir        string
-	containers map[string]*container
-	exits      map[string]*yarnpb.Exit // kept for the next leader, and so that no container starts twice
-	running    sync.WaitGroup
-	equipment  equipment // has a lock of its own
+	id          yarn.ApplicationID
+	dir         string
+	containers  map[string]*container
+	exits       map[string]*yarnpb.Exit // kept for the next leader, until their master has heard of them
+	spent       spent
+	serviceData map[string]string // the latest, by service
+	witnesses   []string          // containers whose records must stay, to tell the next node manager of the application and its services' data
+	running     sync.WaitGroup
+	equipment   equipment // has a lock of its own
+}
+
+// hasEnded judges a container that does not run.
+func (a *application) hasEnded(container string) bool {
+	return a.exits[container] != nil || a.spent.has(container)
 }
 
 type container struct {
@@ -89,6 +97,7 @@ func (m *manager) applicationOf(containerID string) *application {
 	if m.apps[id] == nil {
 		m.apps[id] = &application{
 			id: id, dir: filepath.Join(m.Dir, appsDir, id.String()), containers: map[string]*container{}, exits: map[string]*yarnpb.Exit{},
+			serviceData: map[string]string{},
 		}
 	}
 	return m.apps[id]
@@ -102,10 +111,10 @@ func (m *manager) start(request *yarnpb.StartRequest) error {
 	}
 	app := m.applicationOf(granted.Id)
 	switch {
-	case app == nil || app.exits[granted.Id] != nil:
-		return fault.Superseded.Errorf("%s has ended", granted.Id)
-	case app.containers[granted.Id] != nil:
+	case app != nil && app.containers[granted.Id] != nil:
 		return nil
+	case app == nil || app.hasEnded(granted.Id):
+		return fault.Superseded.Errorf("%s has ended", granted.Id)
 	case len(request.Launch.GetCommand()) == 0:
 		return fault.Invalid.Errorf("%s has no command", granted.Id)
 	}
@@ -114,16 +123,22 @@ func (m *manager) start(request *yarnpb.StartRequest) error {
 		m.report(app, m.notStarted(c.Id, err))
 		return nil
 	}
-	m.beginServices(app, c.launch)
+	m.beginServices(app, c.Id, c.launch)
 	m.supervise(c)
 	return nil
 }
 
-func (m *manager) beginServices(app *application, launch *yarnpb.Launch) {
+func (m *manager) beginServices(app *application, container string, launch *yarnpb.Launch) {
+	isWitness := len(app.witnesses) == 0
 	for _, service := range m.services {
 		if data, uses := launch.ServiceData[service.Name()]; uses {
 			service.Begin(app.id, app.sharedDir(), data)
+			last, begun := app.serviceData[service.Name()]
+			app.serviceData[service.Name()], isWitness = string(data), isWitness || !begun || last != string(data)
 		}
+	}
+	if isWitness {
+		app.witnesses = append(app.witnesses, container)
 	}
 }
 
@@ -175,8 +190,15 @@ func (m *manager) stop(exit *yarnpb.Exit) {
 		c := app.containers[exit.Container]
 		m.decide(c, exit)
 		c.cancel(nil)
-	case app == nil || app.exits[exit.Container] == nil:
+	case app == nil || !app.hasEnded(exit.Container):
 		m.report(app, exit)
+	}
+}
+
+// revoke keeps a container from ever starting, unless it has.
+func (m *manager) revoke(exit *yarnpb.Exit) {
+	if app := m.applicationOf(exit.Container); app == nil || app.containers[exit.Container] == nil {
+		m.stop(exit)
 	}
 }
 

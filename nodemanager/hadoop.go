@@ -102,7 +102,7 @@ func (d hadoopDoor) statusOf(ctx context.Context, id *hadooppb.ContainerID) (*ha
 	case exit != nil:
 		return hadoopyarn.Status(exit), nil
 	}
-	return nil, fault.NotExist.Errorf("%s has not been started on %s", name, d.m.self.Address)
+	return nil, fault.NotExist.Errorf("%s has not been started on %s, or its master has been told of its end", name, d.m.self.Address)
 }
 
 // own returns the name of a container of the caller's.

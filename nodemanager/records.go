@@ -18,7 +18,7 @@ const (
 	exitFile   = "exit"
 )
 
-// record is the directory from which a later node manager learns of a container. It stays until the application ends.
+// record is the directory from which a later node manager learns of a container. It stays until its exit is forgotten.
 // Beside its keeper's files, it has:
 //
 //	start   the StartRequest, written before that is answered

@@ -80,7 +80,7 @@ func (m *manager) takeOver() {
 		if request == nil || app == nil {
 			continue
 		}
-		m.beginServices(app, request.Launch)
+		m.beginServices(app, r.container(), request.Launch)
 		kept, state := r.Kept(), r.State()
 		if kept {
 			app.equipment.hold(request.Grant.Container)

@@ -34,7 +34,7 @@ type application struct {
 	session       *session
 	status        *yarnpb.Status
 	waiting       string
-	exits         map[string]*yarnpb.Exit // of that attempt, for a master that reconnects
+	exits         map[string]*keptExit // of that attempt
 	lastContainer int64
 	excused       int32    // the shepherd's own; stored with the next attempt
 	suspects      []string // the shepherd's own: nodes that later masters keep off
@@ -97,7 +97,7 @@ func (l *leader) admit(record *yarnpb.Application, stored bool) error {
 		attempt: yarn.AttemptID{Application: id, Number: record.Attempt}, master: record.Master.GetId(), excused: record.Excused,
 		heard:         record.Master != nil && (record.Registration != nil || !record.Submission.HadoopMaster),
 		lastContainer: 1, // in any epoch, that number is a master's
-		exits:         map[string]*yarnpb.Exit{}, containers: map[string]*container{}, meter: meterOf(record.Usage), visited: map[string]bool{},
+		exits:         map[string]*keptExit{}, containers: map[string]*container{}, meter: meterOf(record.Usage), visited: map[string]bool{},
 	}
 	if app.hasEnded() {
 		l.ended[app.name()], l.endedInOrder = app, append(l.endedInOrder, app.name())

@@ -1,9 +1,10 @@
 package resourcemanager
 
 import (
-	"strings"
+	"fmt"
 	"time"
 
+	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/hadoopyarn"
 	"github.com/gdfs/gdfs/internal/yarn"
 	"github.com/gdfs/gdfs/proto/yarnpb"
@@ -16,8 +17,10 @@ type container struct {
 	*yarnpb.Container
 	app      *application // nil if that had ended when a node reported the container
 	room     *scheduler.Placement
-	stopping *yarnpb.Exit // what its node has been told to end it with
-	lingers  bool         // it is a master that outlives its application
+	stopping *yarnpb.Exit  // what its node has been told to end it with
+	lingers  bool          // it is a master that outlives its application
+	granted  time.Duration // at this age of the leader
+	unproven bool          // it may never have been started
 }
 
 // grant makes a container of a placement, and hands it to whoever starts it.
@@ -25,7 +28,7 @@ func (l *leader) grant(room *scheduler.Placement) {
 	app, node := l.running[room.App], l.nodes[room.Node]
 	app.lastContainer++
 	id := yarn.ContainerID{Attempt: app.attempt, Epoch: l.ids.Epoch, Number: app.lastContainer}
-	c := &container{app: app, room: room, Container: &yarnpb.Container{
+	c := &container{app: app, room: room, granted: l.age, unproven: !room.Master, Container: &yarnpb.Container{
 		Id: id.String(), Node: node.Address, NodeWebAddress: node.WebAddress, Rack: node.Rack, Priority: room.Priority,
 		User: app.record.Submission.User, Size: wireResource(room.Size), Https: l.Credential != nil,
 		VouchedMs: app.record.VouchedMs, Serials: app.record.Serials,
@@ -64,7 +67,7 @@ func (l *leader) adopt(n *node, running *yarnpb.Container) {
 	switch {
 	case app == nil || app.attempt != id.Attempt || app.exits[c.Id] != nil:
 		l.stop(c, "the resource manager has given it up")
-	case app.session == nil || app.session.holdsAll || kind.Master:
+	case app.session == nil || kind.Master:
 	case app.session.unreported[c.Id]:
 		delete(app.session.unreported, c.Id)
 	default:
@@ -114,43 +117,13 @@ func (l *leader) linger(master *container, patience time.Duration) {
 	})
 }
 
-// exited frees a container's room and tells whoever was waiting for it. It may be told more than once.
-func (l *leader) exited(exit *yarnpb.Exit) {
-	c := l.containers[exit.Container]
-	if c != nil {
-		if l.untrack(c); c.lingers {
-			l.nodes[c.Node].order(&yarnpb.NodeOrder{Ended: []string{c.app.name()}})
-		}
-		if c.app != nil && exit.Status == yarn.ExitPreempted {
-			c.app.meter.preempted++
+// revokeUnused has the nodes take back the grants that are overdue, since only they know which have been used.
+func (l *leader) revokeUnused(expiry time.Duration) {
+	for _, c := range l.containers {
+		if c.unproven && l.age-c.granted > expiry {
+			c.unproven = false
+			why := fmt.Sprintf("its master did not start it within %s (%v)", conf.GrantExpiry.Name, expiry)
+			l.nodes[c.Node].order(&yarnpb.NodeOrder{Revoke: []*yarnpb.Exit{{Container: c.Id, Status: yarn.ExitAborted, Diagnostics: why}}})
 		}
 	}
-	id, err := yarn.ParseContainer(exit.Container)
-	app := l.running[id.Attempt.Application.String()]
-	switch {
-	case err != nil || app == nil || app.attempt != id.Attempt || app.exits[exit.Container] != nil:
-	case exit.Container == app.master:
-		app.master = ""
-		app.events.Push(event{masterExit: exit})
-	default:
-		app.exits[exit.Container] = abridged(exit)
-		// Nodes repeat to a new leader the exits that the master has heard of already.
-		if s := app.session; s != nil && (c != nil || s.holdsAll || s.unreported[exit.Container]) {
-			s.outbox.Push(&yarnpb.Allocation{Exited: []*yarnpb.Exit{exit}})
-		}
-	}
-}
-
-// giveUp counts a container as aborted, without its node's word for that.
-func (l *leader) giveUp(container, why string) {
-	l.exited(&yarnpb.Exit{Container: container, Status: yarn.ExitAborted, Diagnostics: why})
-}
-
-// abridged returns what is kept of an exit for as long as its attempt lasts. A large job has a great many that succeed, and each quotes its logs.
-func abridged(exit *yarnpb.Exit) *yarnpb.Exit {
-	const keptOfSuccess = 256
-	if exit.Status != 0 || len(exit.Diagnostics) <= keptOfSuccess {
-		return exit
-	}
-	return &yarnpb.Exit{Container: exit.Container, Diagnostics: strings.Clone(exit.Diagnostics[:keptOfSuccess])}
 }

@@ -2,6 +2,8 @@ package resourcemanager_test
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -105,4 +107,38 @@ func TestContainersOfALostNodeAreAbortedAndItsRoomReturnsWithIt(t *testing.T) {
 	if grant := next(c, m.grants); grant.Container.Node != lost.Node {
 		t.Errorf("got %v", grant)
 	}
+}
+
+func TestGrantThatIsNotUsedExpires(t *testing.T) {
+	c := start(t, oneOfEach, conf.Settings{conf.GrantExpiry.Name: "2s", conf.NodeMemory.Name: "192"})
+	m := c.playMaster(c.submit(c.submission(idle)))
+	used, unused := m.run(c.script(until("go")+"exit 4")), m.obtain(small)
+	m.expectExit(unused.Container, yarn.ExitAborted, conf.GrantExpiry.Name)
+	if err := m.Start(c.ctx, unused, c.script(idle)); !errors.Is(err, fault.Superseded) {
+		t.Errorf("an expired grant got %v", err)
+	}
+	m.expectExit(m.run(c.script("exit 3")), 3, "") // in its room
+	c.open("go")
+	m.expectExit(used, 4, "")
+}
+
+func TestNodeForgetsExitsThatTheMasterHasHeardOf(t *testing.T) {
+	c := start(t, oneOfEach, nil)
+	app := c.submit(c.submission(idle))
+	m := c.playMaster(app)
+	early, spent := m.obtain(small), m.obtain(small)
+	c.must(m.Start(c.ctx, spent, c.script("exit 1")))
+	m.expectExit(spent.Container, 1, "")
+	for range 5 {
+		m.expectExit(m.run(c.script("exit 2")), 2, "")
+	}
+	minicluster.Eventually(c, "only the master's record is left", func() bool {
+		records, err := os.ReadDir(filepath.Join(c.NodeManagers[0].Dir, "containers", app))
+		return err == nil && len(records) == 1
+	})
+	if err := m.Start(c.ctx, spent, c.script(idle)); !errors.Is(err, fault.Superseded) {
+		t.Errorf("a forgotten container's grant got %v", err)
+	}
+	c.must(m.Start(c.ctx, early, c.script("exit 3")))
+	m.expectExit(early.Container, 3, "")
 }

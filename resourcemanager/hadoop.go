@@ -17,7 +17,7 @@ func (m *manager) serveHadoop(listener net.Listener, services []Service) func(co
 	door := yarnprotocol.New(yarnprotocol.Manager{
 		Settings: m.Settings, Alone: func() bool { return len(m.group.Addresses()) <= 1 && len(conf.ManagerIDs.Get(m.Settings)) <= 1 },
 		Applications: m.applications(), Masters: masterService{m: m}, Cluster: m.cluster(), Queues: m.queues(),
-		Secret: m.secretOf, Largest: m.largest, Begin: m.beginPolledSession,
+		Secret: m.secretOf, Largest: m.largest, Begin: m.beginPolledSession, Store: m.storeNews,
 	})
 	protocols := door.Protocols()
 	for _, service := range services {
@@ -50,7 +50,10 @@ func (m *manager) largest(ctx context.Context, queue string) (*yarnpb.Resource, 
 
 // beginPolledSession opens a session that outlives the call.
 func (m *manager) beginPolledSession(ctx context.Context, first *yarnpb.MasterUpdate) (*yarnprotocol.Session, error) {
-	return asLeader(ctx, m, func(ctx context.Context, l *leader) (*yarnprotocol.Session, error) {
+	return asLeader(ctx, m, func(ctx context.Context, l *leader) (_ *yarnprotocol.Session, err error) {
+		if first.Held, err = l.holdings(first.Attempt); err != nil {
+			return nil, err
+		}
 		open, hangUp := context.WithCancelCause(l.term.Context())
 		s, err := l.beginSession(ctx, first, hangUp)
 		if err != nil {

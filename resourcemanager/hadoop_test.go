@@ -288,6 +288,58 @@ func TestHadoopMasterRegistersAgainWithANewLeader(t *testing.T) {
 	}
 }
 
+// rejoin does as Hadoop's library does when it meets a new leader.
+func (m *javaMaster) rejoin() {
+	m.c.Helper()
+	m.c.must(m.connect(m.c.leaderAddress()))
+	_, err := m.allocate(asking())
+	m.c.expectException(err, "ApplicationMasterNotRegisteredException")
+	m.register()
+}
+
+func TestHadoopMasterHearsOfEachExitOnceThroughAFailover(t *testing.T) {
+	for _, replyIsLost := range []bool{false, true} {
+		c := start(t, oneOfEach, nil)
+		m := c.submitJava().register()
+		before, after := m.obtain(), m.obtain()
+		m.start(after, "until test -e "+c.shared+"/go; do sleep 0.01; done")
+		m.start(before, "true")
+		m.awaitExit()
+		want := []int64{after.Id.GetNumber()}
+		if replyIsLost {
+			m.last--
+			want = []int64{before.Id.GetNumber(), after.Id.GetNumber()}
+		}
+		c.replaceLeader()
+		m.rejoin()
+		c.awaitNode(c.NodeManagers[0].Service, yarnpb.NodeReport_RUNNING)
+		c.open("go")
+		var got []int64
+		m.pollUntil(asking(), func(r *hadooppb.AllocateReply) bool {
+			got = nil
+			for _, exit := range r.Exited {
+				got = append(got, exit.Id.GetNumber())
+			}
+			return slices.Contains(got, after.Id.GetNumber())
+		})
+		if !slices.Equal(got, want) {
+			t.Errorf("with its last reply lost: %v, it has heard of %v, and not %v", replyIsLost, got, want)
+		}
+	}
+}
+
+func TestHadoopMasterHearsOfTheContainersOfANodeThatDiedWithTheLeader(t *testing.T) {
+	c := start(t, oneOfEach, conf.Settings{conf.NodeMemory.Name: "64", conf.NodeExpiry.Name: "3s"})
+	m := c.submitJava().register()
+	c.playNode(&yarnpb.NodeUpdate{})
+	lost := m.obtain()
+	c.replaceLeader()
+	m.rejoin()
+	if exit := m.awaitExit(); exit.GetExitStatus() != yarn.ExitAborted || !proto.Equal(exit.Id, lost.Id) {
+		t.Errorf("got %v", exit)
+	}
+}
+
 func TestHadoopMasterHearsOfALostNodeOnce(t *testing.T) {
 	c := start(t, oneOfEach, conf.Settings{conf.NodeMemory.Name: "64", conf.NodeExpiry.Name: "500"})
 	m := c.submitJava().register()

@@ -29,6 +29,7 @@ type leader struct {
 	nodes        map[string]*node
 	departed     map[string]*yarnpb.NodeReport
 	excluded     map[string]int64 // as in yarnpb.Exclusions
+	age          time.Duration    // of the term, in ticks of expire
 	recovered    bool             // the nodes that an earlier leader had are no longer waited for
 	containers   map[string]*container
 	running      map[string]*application

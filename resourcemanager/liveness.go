@@ -14,23 +14,30 @@ const (
 	// livenessTick is what silence is counted in, so that nothing expires because the leader was paused.
 	livenessTick = 250 * time.Millisecond
 
+	// revokeInterval is how often all containers are looked at.
+	revokeInterval = 4 * livenessTick
+
 	// startPatience is the least that a master gets for its first word, since its files are fetched before that.
 	startPatience = 10 * time.Minute
 )
 
 // expire gives up on whatever has been waited for long enough.
 func (l *leader) expire() error {
-	for age := livenessTick; wake.Sleep(l.term.Context(), livenessTick); age += livenessTick {
+	nodeExpiry, masterExpiry, grantExpiry := conf.NodeExpiry.Get(l.Settings), conf.MasterExpiry.Get(l.Settings), conf.GrantExpiry.Get(l.Settings)
+	for wake.Sleep(l.term.Context(), livenessTick) {
 		l.mu.Lock()
+		if l.age += livenessTick; l.age%revokeInterval == 0 {
+			l.revokeUnused(grantExpiry)
+		}
 		changed := false
 		for _, n := range l.nodes {
 			l.evictIfDue(n)
-			changed = l.expireNode(n) || changed
+			changed = l.expireNode(n, nodeExpiry) || changed
 		}
 		// To a new leader, every node that has not attached has been away since its election.
-		recovered := age > conf.NodeExpiry.Get(l.Settings)
+		recovered := l.age > nodeExpiry
 		for _, app := range l.running {
-			if l.expireMaster(app); recovered && !l.recovered {
+			if l.expireMaster(app, masterExpiry); recovered && !l.recovered {
 				l.checkMaster(app)
 				l.checkHeld(app)
 			}
@@ -47,11 +54,11 @@ func (l *leader) expire() error {
 }
 
 // expireMaster counts a tick of a master's silence, and replaces one that is paused, hung or cut off.
-func (l *leader) expireMaster(app *application) {
+func (l *leader) expireMaster(app *application, least time.Duration) {
 	if app.master == "" {
 		return
 	}
-	expiry := max(conf.MasterExpiry.Get(l.Settings), time.Duration(app.record.Submission.SilenceMs)*time.Millisecond)
+	expiry := max(least, time.Duration(app.record.Submission.SilenceMs)*time.Millisecond)
 	if app.silence += livenessTick; app.silence <= expiry || !app.heard && app.silence <= startPatience {
 		return
 	}
@@ -89,5 +96,4 @@ func (l *leader) checkHeld(app *application) {
 	for id := range app.session.unreported {
 		l.giveUp(id, "no node manager has reported it to the new resource manager")
 	}
-	clear(app.session.unreported)
 }

@@ -3,8 +3,6 @@ package resourcemanager
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/gdfs/gdfs/internal/fault"
@@ -68,7 +66,6 @@ type session struct {
 	outbox     *wake.Queue[*yarnpb.Allocation]
 	hangUp     context.CancelCauseFunc
 	othersWait bool
-	holdsAll   bool            // the master has not said which containers it has
 	unreported map[string]bool // containers that the master has from an earlier leader, and that no node has reported yet
 }
 
@@ -84,20 +81,22 @@ func (l *leader) beginSession(ctx context.Context, first *yarnpb.MasterUpdate, h
 		return nil, fault.Superseded.Errorf("%s has been replaced, or its application has ended", attempt)
 	}
 	l.endSession(app, fault.Unavailable.Errorf("the master has opened another session"))
-	app.session = &session{l: l, app: app, outbox: wake.NewQueue[*yarnpb.Allocation](), hangUp: hangUp, holdsAll: first.HoldsAll, unreported: map[string]bool{}}
+	app.session = &session{l: l, app: app, outbox: wake.NewQueue[*yarnpb.Allocation](), hangUp: hangUp, unreported: map[string]bool{}}
 	welcome, held := &yarnpb.Allocation{OthersWait: new(false)}, map[string]bool{app.master: true}
 	for _, id := range first.Held {
 		if held[id] = true; app.exits[id] != nil {
-			welcome.Exited = append(welcome.Exited, app.exits[id])
+			welcome.Exited = append(welcome.Exited, app.exits[id].Exit)
 		} else if c, err := yarn.ParseContainer(id); err == nil && c.Attempt == attempt && l.containers[id] == nil {
 			app.session.unreported[id] = true
 		}
 	}
-	if first.HoldsAll {
-		welcome.Exited = slices.Collect(maps.Values(app.exits))
+	for id := range app.exits {
+		if !held[id] {
+			l.heard(app, id)
+		}
 	}
 	for _, c := range app.containers {
-		if !first.HoldsAll && !held[c.Id] {
+		if !held[c.Id] {
 			l.stop(c, "its master does not know of it")
 		}
 	}
@@ -155,6 +154,9 @@ func (s *session) update(update *yarnpb.MasterUpdate) error {
 		if c := app.containers[id]; c != nil {
 			l.stop(c, "its master has released it")
 		}
+	}
+	for _, id := range update.Heard {
+		l.heard(app, id)
 	}
 	if update.Status != nil {
 		app.status = update.Status

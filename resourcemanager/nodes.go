@@ -147,7 +147,7 @@ func (l *leader) hear(n *node, update *yarnpb.NodeUpdate) {
 	for _, exit := range update.Exited {
 		// A node reports whatever a master tells it to stop, but only the container's own knows that it has ended.
 		if c := l.containers[exit.Container]; c == nil || c.Node == n.Address || l.nodes[c.Node].link == nil {
-			l.exited(exit)
+			l.exited(exit, n.Address)
 		}
 	}
 	if update.Trouble != nil && *update.Trouble != n.trouble {
@@ -167,11 +167,10 @@ func (l *leader) review(n *node) {
 }
 
 // expireNode counts a tick of a node's absence.
-func (l *leader) expireNode(n *node) (expired bool) {
+func (l *leader) expireNode(n *node, expiry time.Duration) (expired bool) {
 	if n.link != nil {
 		return false
 	}
-	expiry := conf.NodeExpiry.Get(l.Settings)
 	if n.absence += livenessTick; n.absence > expiry {
 		l.dismiss(n, yarnpb.NodeReport_LOST, fmt.Sprintf("it was away for longer than %s (%v)", conf.NodeExpiry.Name, expiry))
 	}

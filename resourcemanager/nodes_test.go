@@ -47,6 +47,9 @@ func (c *cluster) playNode(hello *yarnpb.NodeUpdate) *playedNode {
 func (n *playedNode) expectStop(container *yarnpb.Container) *yarnpb.Exit {
 	n.c.Helper()
 	order, err := n.Recv()
+	for err == nil && order.Forget != nil {
+		order, err = n.Recv()
+	}
 	if n.c.must(err); len(order.Stop) != 1 || order.Stop[0].Container != container.Id {
 		n.c.Fatalf("got %v, want %s stopped", order, container.Id)
 	}
@@ -113,21 +116,21 @@ func TestExitFromAnotherNodeThanTheContainersFreesNothing(t *testing.T) {
 }
 
 func TestOnlyFailuresAreKeptWithAllTheirDiagnostics(t *testing.T) {
-	c, _, m := besideAMaster(t, "1h")
+	c, app, m := besideAMaster(t, "1h")
 	node, long := c.playNode(&yarnpb.NodeUpdate{}), strings.Repeat("log ", 1000)
-	for status := range int32(2) {
-		container := m.obtain(small).Container
-		c.must(node.Send(&yarnpb.NodeUpdate{Exited: []*yarnpb.Exit{{Container: container.Id, Status: status, Diagnostics: long}}}))
-		m.expectExit(container, status, long)
-	}
+	heard, held := m.obtain(small).Container, []string{m.obtain(small).Container.Id, m.obtain(small).Container.Id}
+	c.must(node.Send(&yarnpb.NodeUpdate{Exited: []*yarnpb.Exit{{Container: heard.Id, Diagnostics: long}}}))
+	m.expectExit(heard, 0, long)
 	m.leave()
+	c.must(node.Send(&yarnpb.NodeUpdate{Exited: []*yarnpb.Exit{{Container: held[0], Diagnostics: long}, {Container: held[1], Status: 1, Diagnostics: long}}}))
+	c.watch(app, func(r *yarnpb.Report) bool { return r.Usage.GetContainers() == 1 })
 	conn, err := rpc.Dial(nil, c.leaderAddress())
 	c.must(err)
 	defer conn.Close()
 	session, err := yarnpb.NewMastersClient(conn).Allocate(c.ctx)
 	c.must(err)
 	id, err := yarn.ParseContainer(m.container)
-	c.must(errors.Join(err, session.Send(&yarnpb.MasterUpdate{Attempt: id.Attempt.String(), HoldsAll: true})))
+	c.must(errors.Join(err, session.Send(&yarnpb.MasterUpdate{Attempt: id.Attempt.String(), Held: held})))
 	welcome, err := session.Recv()
 	if c.must(err); len(welcome.Exited) != 2 {
 		t.Fatalf("got %d exits", len(welcome.Exited))

@@ -60,13 +60,14 @@ func TestUsageAndNodesAreKeptAfterTheEndAndARestart(t *testing.T) {
 	}
 }
 
-func TestMasterMayRegisterWithoutItsContainersAndLinger(t *testing.T) {
+func TestMasterMayRegisterInALaterSessionAndLinger(t *testing.T) {
 	c := start(t, oneOfEach, nil)
 	app := c.submit(c.submission(`until [ -e $SHARED/go ]; do sleep 0.02; done; echo "$LOCAL_DIRS" >$SHARED/lingered`))
 	m := c.playMaster(app)
-	running, ended := m.run(c.script(idle)), m.run(c.script("exit 7"))
-	m.expectExit(ended, 7, "")
+	running, ended := m.run(c.script(idle)), m.run(c.script(until("end")+"exit 7"))
 	m.leave()
+	c.open("end")
+	c.watch(app, func(r *yarnpb.Report) bool { return r.Usage.GetContainers() == 2 })
 
 	conn, err := rpc.Dial(nil, c.ResourceManagers[0].Service)
 	c.must(err)
@@ -74,7 +75,7 @@ func TestMasterMayRegisterWithoutItsContainersAndLinger(t *testing.T) {
 	id, _ := yarn.ParseContainer(m.container)
 	session, err := yarnpb.NewMastersClient(conn).Allocate(c.ctx)
 	c.must(err)
-	c.must(session.Send(&yarnpb.MasterUpdate{Attempt: id.Attempt.String(), HoldsAll: true, Registration: &yarnpb.Registration{Port: 99}}))
+	c.must(session.Send(&yarnpb.MasterUpdate{Attempt: id.Attempt.String(), Held: []string{running.Id, ended.Id}, Registration: &yarnpb.Registration{Port: 99}}))
 	if welcome, err := session.Recv(); err != nil || len(welcome.Exited) != 1 || welcome.Exited[0].Container != ended.Id {
 		t.Fatalf("got %v, %v; want the exit of %s alone, and %s left to run", welcome, err, ended.Id, running.Id)
 	}

@@ -125,7 +125,7 @@ func (c *cluster) register(url string) *yarnpb.Report {
 	c.must(err)
 	id, _ := yarn.ParseContainer(path.Base(report.MasterLogsUrl))
 	c.must(session.Send(&yarnpb.MasterUpdate{
-		Attempt: id.Attempt.String(), HoldsAll: true, Registration: &yarnpb.Registration{Url: url}, Status: &yarnpb.Status{Progress: float32(math.NaN())},
+		Attempt: id.Attempt.String(), Registration: &yarnpb.Registration{Url: url}, Status: &yarnpb.Status{Progress: float32(math.NaN())},
 	}))
 	return c.watch(report.Application, func(r *yarnpb.Report) bool { return r.Registration.GetUrl() == url })
 }

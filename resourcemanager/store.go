@@ -10,6 +10,8 @@ import (
 //	t                  Term, of the latest leader
 //	a application id   Application
 //	c application id   Claim
+//	h application id   and then a space and the id of a container that its master of Hadoop's holds
+//	l application id   News, the latest for that master
 //	n address          Node, from when it attaches until it is stopped
 //	x                  Exclusions
 //	q                  QueueSettings
@@ -18,6 +20,8 @@ const (
 	termKey           = "t"
 	applicationPrefix = "a"
 	claimPrefix       = "c"
+	holdingPrefix     = "h"
+	newsPrefix        = "l"
 	nodePrefix        = "n"
 	exclusionsKey     = "x"
 	queuesKey         = "q"
@@ -43,6 +47,11 @@ func apply(tx *replicated.Tx, encoded []byte) ([]byte, error) {
 		if claim := claimPrefix + c.Put.GetSubmission().GetApplication(); tx.Get(claim) != nil {
 			tx.Delete(claim)
 		}
+		if c.Put.GetFinal() != yarnpb.State_STATE_UNKNOWN {
+			dropHoldings(tx, c.Put.GetSubmission().GetApplication())
+		}
+	case *yarnpb.Command_News:
+		applyNews(tx, c.News)
 	case *yarnpb.Command_Claim:
 		applyClaim(tx, c.Claim)
 	case *yarnpb.Command_Forget:

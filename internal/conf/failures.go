@@ -17,6 +17,8 @@ var (
 		"Milliseconds without a record read or written after which an attempt fails; 0 for never.")
 	MasterExpiry = declare("yarn.am.liveness-monitor.expiry-interval-ms", "30000", duration(time.Millisecond),
 		"How long an application's master may be silent before another takes its place.")
+	GrantExpiry = declare("yarn.resourcemanager.rm.container-allocation.expiry-interval-ms", "600000", duration(time.Millisecond),
+		"How long a master has to start a container that it was granted, before the room is taken back.")
 	NodeExpiry = declare("yarn.nm.liveness-monitor.expiry-interval-ms", "30000", duration(time.Millisecond),
 		"How long a node manager may be away before its containers count as lost, and end.")
 	NodeFailures = declare("mapreduce.job.maxtaskfailures.per.tracker", "3", integer(1, 1<<20),

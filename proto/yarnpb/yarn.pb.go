@@ -1201,15 +1201,14 @@ func (x *Ask) GetAvoid() []string {
 }
 
 type MasterUpdate struct {
-	state        protoimpl.MessageState `protogen:"open.v1"`
-	Attempt      string                 `protobuf:"bytes,1,opt,name=attempt" json:"attempt,omitempty"` // first message only
-	Held         []string               `protobuf:"bytes,2,rep,name=held" json:"held,omitempty"`       // first message only: the containers that the master knows of
-	Asks         []*Ask                 `protobuf:"bytes,3,rep,name=asks" json:"asks,omitempty"`
-	Release      []string               `protobuf:"bytes,4,rep,name=release" json:"release,omitempty"`
-	Status       *Status                `protobuf:"bytes,5,opt,name=status" json:"status,omitempty"`
-	Registration *Registration          `protobuf:"bytes,6,opt,name=registration" json:"registration,omitempty"` // first message only
-	// First message only, in place of held: the master cannot list its containers. It keeps all, and hears of every exit again.
-	HoldsAll      bool `protobuf:"varint,7,opt,name=holds_all,json=holdsAll" json:"holds_all,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Attempt       string                 `protobuf:"bytes,1,opt,name=attempt" json:"attempt,omitempty"` // first message only
+	Held          []string               `protobuf:"bytes,2,rep,name=held" json:"held,omitempty"`       // first message only: the containers that the master knows of
+	Asks          []*Ask                 `protobuf:"bytes,3,rep,name=asks" json:"asks,omitempty"`
+	Release       []string               `protobuf:"bytes,4,rep,name=release" json:"release,omitempty"`
+	Status        *Status                `protobuf:"bytes,5,opt,name=status" json:"status,omitempty"`
+	Registration  *Registration          `protobuf:"bytes,6,opt,name=registration" json:"registration,omitempty"` // first message only
+	Heard         []string               `protobuf:"bytes,8,rep,name=heard" json:"heard,omitempty"`               // containers whose exits the master has been told of, and which need be kept no longer
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1286,11 +1285,11 @@ func (x *MasterUpdate) GetRegistration() *Registration {
 	return nil
 }
 
-func (x *MasterUpdate) GetHoldsAll() bool {
+func (x *MasterUpdate) GetHeard() []string {
 	if x != nil {
-		return x.HoldsAll
+		return x.Heard
 	}
-	return false
+	return nil
 }
 
 type Allocation struct {
@@ -1598,6 +1597,8 @@ type NodeOrder struct {
 	Ended         []string               `protobuf:"bytes,4,rep,name=ended" json:"ended,omitempty"`                        // applications whose containers and files must go
 	ExpiryMs      int64                  `protobuf:"varint,5,opt,name=expiry_ms,json=expiryMs" json:"expiry_ms,omitempty"` // first message only: how long after a session the node's containers still count as running
 	TokenKey      []byte                 `protobuf:"bytes,20,opt,name=token_key,json=tokenKey" json:"token_key,omitempty"` // in a secured cluster, at first and when it changes: the passwords of masters for this node follow from it
+	Revoke        []*Exit                `protobuf:"bytes,6,rep,name=revoke" json:"revoke,omitempty"`                      // like stop, for containers that have not been started
+	Forget        *Forget                `protobuf:"bytes,7,opt,name=forget" json:"forget,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1674,6 +1675,73 @@ func (x *NodeOrder) GetTokenKey() []byte {
 	return nil
 }
 
+func (x *NodeOrder) GetRevoke() []*Exit {
+	if x != nil {
+		return x.Revoke
+	}
+	return nil
+}
+
+func (x *NodeOrder) GetForget() *Forget {
+	if x != nil {
+		return x.Forget
+	}
+	return nil
+}
+
+// Forget lets a node drop a container's exit.
+type Forget struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Container     string                 `protobuf:"bytes,1,opt,name=container" json:"container,omitempty"`
+	Granted       []string               `protobuf:"bytes,2,rep,name=granted" json:"granted,omitempty"` // the application's containers on the node that have not ended
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Forget) Reset() {
+	*x = Forget{}
+	mi := &file_yarnpb_yarn_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Forget) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Forget) ProtoMessage() {}
+
+func (x *Forget) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_yarn_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Forget.ProtoReflect.Descriptor instead.
+func (*Forget) Descriptor() ([]byte, []int) {
+	return file_yarnpb_yarn_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *Forget) GetContainer() string {
+	if x != nil {
+		return x.Container
+	}
+	return ""
+}
+
+func (x *Forget) GetGranted() []string {
+	if x != nil {
+		return x.Granted
+	}
+	return nil
+}
+
 type StartRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Grant         *Grant                 `protobuf:"bytes,1,opt,name=grant" json:"grant,omitempty"`
@@ -1684,7 +1752,7 @@ type StartRequest struct {
 
 func (x *StartRequest) Reset() {
 	*x = StartRequest{}
-	mi := &file_yarnpb_yarn_proto_msgTypes[22]
+	mi := &file_yarnpb_yarn_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1696,7 +1764,7 @@ func (x *StartRequest) String() string {
 func (*StartRequest) ProtoMessage() {}
 
 func (x *StartRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_yarn_proto_msgTypes[22]
+	mi := &file_yarnpb_yarn_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1709,7 +1777,7 @@ func (x *StartRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRequest.ProtoReflect.Descriptor instead.
 func (*StartRequest) Descriptor() ([]byte, []int) {
-	return file_yarnpb_yarn_proto_rawDescGZIP(), []int{22}
+	return file_yarnpb_yarn_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *StartRequest) GetGrant() *Grant {
@@ -1734,7 +1802,7 @@ type StartReply struct {
 
 func (x *StartReply) Reset() {
 	*x = StartReply{}
-	mi := &file_yarnpb_yarn_proto_msgTypes[23]
+	mi := &file_yarnpb_yarn_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1746,7 +1814,7 @@ func (x *StartReply) String() string {
 func (*StartReply) ProtoMessage() {}
 
 func (x *StartReply) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_yarn_proto_msgTypes[23]
+	mi := &file_yarnpb_yarn_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1759,7 +1827,7 @@ func (x *StartReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartReply.ProtoReflect.Descriptor instead.
 func (*StartReply) Descriptor() ([]byte, []int) {
-	return file_yarnpb_yarn_proto_rawDescGZIP(), []int{23}
+	return file_yarnpb_yarn_proto_rawDescGZIP(), []int{24}
 }
 
 // Application is what the resource manager stores of one.
@@ -1788,7 +1856,7 @@ type Application struct {
 
 func (x *Application) Reset() {
 	*x = Application{}
-	mi := &file_yarnpb_yarn_proto_msgTypes[24]
+	mi := &file_yarnpb_yarn_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1800,7 +1868,7 @@ func (x *Application) String() string {
 func (*Application) ProtoMessage() {}
 
 func (x *Application) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_yarn_proto_msgTypes[24]
+	mi := &file_yarnpb_yarn_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1813,7 +1881,7 @@ func (x *Application) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Application.ProtoReflect.Descriptor instead.
 func (*Application) Descriptor() ([]byte, []int) {
-	return file_yarnpb_yarn_proto_rawDescGZIP(), []int{24}
+	return file_yarnpb_yarn_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Application) GetSubmission() *Submission {
@@ -1948,6 +2016,7 @@ type Command struct {
 	//	*Command_Enrol
 	//	*Command_Discharge
 	//	*Command_Claim
+	//	*Command_News
 	//	*Command_Keys
 	Change        isCommand_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
@@ -1956,7 +2025,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_yarnpb_yarn_proto_msgTypes[25]
+	mi := &file_yarnpb_yarn_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1968,7 +2037,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_yarn_proto_msgTypes[25]
+	mi := &file_yarnpb_yarn_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1981,7 +2050,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_yarnpb_yarn_proto_rawDescGZIP(), []int{25}
+	return file_yarnpb_yarn_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Command) GetChange() isCommand_Change {
@@ -2063,6 +2132,15 @@ func (x *Command) GetClaim() *Claim {
 	return nil
 }
 
+func (x *Command) GetNews() *News {
+	if x != nil {
+		if x, ok := x.Change.(*Command_News); ok {
+			return x.News
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetKeys() *tokenpb.Keys {
 	if x != nil {
 		if x, ok := x.Change.(*Command_Keys); ok {
@@ -2108,6 +2186,10 @@ type Command_Claim struct {
 	Claim *Claim `protobuf:"bytes,6,opt,name=claim,oneof"`
 }
 
+type Command_News struct {
+	News *News `protobuf:"bytes,9,opt,name=news,oneof"`
+}
+
 type Command_Keys struct {
 	Keys *tokenpb.Keys `protobuf:"bytes,20,opt,name=keys,oneof"`
 }
@@ -2128,7 +2210,78 @@ func (*Command_Discharge) isCommand_Change() {}
 
 func (*Command_Claim) isCommand_Change() {}
 
+func (*Command_News) isCommand_Change() {}
+
 func (*Command_Keys) isCommand_Change() {}
+
+// News is what a master of Hadoop's is about to be told. The latest is stored.
+type News struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Application   string                 `protobuf:"bytes,1,opt,name=application" json:"application,omitempty"`
+	AfterReply    int32                  `protobuf:"varint,2,opt,name=after_reply,json=afterReply" json:"after_reply,omitempty"` // the number of the last that it has had. If that is not the one of the news before, those have arrived
+	Granted       []string               `protobuf:"bytes,3,rep,name=granted" json:"granted,omitempty"`
+	Exited        []string               `protobuf:"bytes,4,rep,name=exited" json:"exited,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *News) Reset() {
+	*x = News{}
+	mi := &file_yarnpb_yarn_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *News) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*News) ProtoMessage() {}
+
+func (x *News) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_yarn_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use News.ProtoReflect.Descriptor instead.
+func (*News) Descriptor() ([]byte, []int) {
+	return file_yarnpb_yarn_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *News) GetApplication() string {
+	if x != nil {
+		return x.Application
+	}
+	return ""
+}
+
+func (x *News) GetAfterReply() int32 {
+	if x != nil {
+		return x.AfterReply
+	}
+	return 0
+}
+
+func (x *News) GetGranted() []string {
+	if x != nil {
+		return x.Granted
+	}
+	return nil
+}
+
+func (x *News) GetExited() []string {
+	if x != nil {
+		return x.Exited
+	}
+	return nil
+}
 
 // Claim keeps an id for the user to whom New has given it, until that submits it. Stored.
 type Claim struct {
@@ -2142,7 +2295,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_yarnpb_yarn_proto_msgTypes[26]
+	mi := &file_yarnpb_yarn_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2154,7 +2307,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_yarn_proto_msgTypes[26]
+	mi := &file_yarnpb_yarn_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2167,7 +2320,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_yarnpb_yarn_proto_rawDescGZIP(), []int{26}
+	return file_yarnpb_yarn_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Claim) GetApplication() string {
@@ -2202,7 +2355,7 @@ type Term struct {
 
 func (x *Term) Reset() {
 	*x = Term{}
-	mi := &file_yarnpb_yarn_proto_msgTypes[27]
+	mi := &file_yarnpb_yarn_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2214,7 +2367,7 @@ func (x *Term) String() string {
 func (*Term) ProtoMessage() {}
 
 func (x *Term) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_yarn_proto_msgTypes[27]
+	mi := &file_yarnpb_yarn_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2227,7 +2380,7 @@ func (x *Term) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Term.ProtoReflect.Descriptor instead.
 func (*Term) Descriptor() ([]byte, []int) {
-	return file_yarnpb_yarn_proto_rawDescGZIP(), []int{27}
+	return file_yarnpb_yarn_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Term) GetTimeMs() int64 {
@@ -2254,7 +2407,7 @@ type QueueSettings struct {
 
 func (x *QueueSettings) Reset() {
 	*x = QueueSettings{}
-	mi := &file_yarnpb_yarn_proto_msgTypes[28]
+	mi := &file_yarnpb_yarn_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2266,7 +2419,7 @@ func (x *QueueSettings) String() string {
 func (*QueueSettings) ProtoMessage() {}
 
 func (x *QueueSettings) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_yarn_proto_msgTypes[28]
+	mi := &file_yarnpb_yarn_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2279,7 +2432,7 @@ func (x *QueueSettings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueSettings.ProtoReflect.Descriptor instead.
 func (*QueueSettings) Descriptor() ([]byte, []int) {
-	return file_yarnpb_yarn_proto_rawDescGZIP(), []int{28}
+	return file_yarnpb_yarn_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *QueueSettings) GetSettings() map[string]string {
@@ -2299,7 +2452,7 @@ type Exclusions struct {
 
 func (x *Exclusions) Reset() {
 	*x = Exclusions{}
-	mi := &file_yarnpb_yarn_proto_msgTypes[29]
+	mi := &file_yarnpb_yarn_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2311,7 +2464,7 @@ func (x *Exclusions) String() string {
 func (*Exclusions) ProtoMessage() {}
 
 func (x *Exclusions) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_yarn_proto_msgTypes[29]
+	mi := &file_yarnpb_yarn_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2324,7 +2477,7 @@ func (x *Exclusions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exclusions.ProtoReflect.Descriptor instead.
 func (*Exclusions) Descriptor() ([]byte, []int) {
-	return file_yarnpb_yarn_proto_rawDescGZIP(), []int{29}
+	return file_yarnpb_yarn_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Exclusions) GetDeadlineMs() map[string]int64 {
@@ -2435,15 +2588,15 @@ const file_yarnpb_yarn_proto_rawDesc = "" +
 	"\x04size\x18\x02 \x01(\v2\x13.gdfs.yarn.ResourceR\x04size\x12\x1a\n" +
 	"\blocation\x18\x03 \x01(\tR\blocation\x12\x14\n" +
 	"\x05count\x18\x04 \x01(\x05R\x05count\x12\x14\n" +
-	"\x05avoid\x18\x05 \x03(\tR\x05avoid\"\xff\x01\n" +
+	"\x05avoid\x18\x05 \x03(\tR\x05avoid\"\xf8\x01\n" +
 	"\fMasterUpdate\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\tR\aattempt\x12\x12\n" +
 	"\x04held\x18\x02 \x03(\tR\x04held\x12\"\n" +
 	"\x04asks\x18\x03 \x03(\v2\x0e.gdfs.yarn.AskR\x04asks\x12\x18\n" +
 	"\arelease\x18\x04 \x03(\tR\arelease\x12)\n" +
 	"\x06status\x18\x05 \x01(\v2\x11.gdfs.yarn.StatusR\x06status\x12;\n" +
-	"\fregistration\x18\x06 \x01(\v2\x17.gdfs.yarn.RegistrationR\fregistration\x12\x1b\n" +
-	"\tholds_all\x18\a \x01(\bR\bholdsAll\"\xd5\x01\n" +
+	"\fregistration\x18\x06 \x01(\v2\x17.gdfs.yarn.RegistrationR\fregistration\x12\x14\n" +
+	"\x05heard\x18\b \x03(\tR\x05heard\"\xd5\x01\n" +
 	"\n" +
 	"Allocation\x12*\n" +
 	"\agranted\x18\x01 \x03(\v2\x10.gdfs.yarn.GrantR\agranted\x12'\n" +
@@ -2469,14 +2622,19 @@ const file_yarnpb_yarn_proto_rawDesc = "" +
 	"\fapplications\x18\x03 \x03(\tR\fapplications\x12'\n" +
 	"\x06exited\x18\x04 \x03(\v2\x0f.gdfs.yarn.ExitR\x06exited\x12\x1f\n" +
 	"\atrouble\x18\x05 \x01(\tB\x05\xaa\x01\x02\b\x01R\atrouble\x12\x18\n" +
-	"\aleaving\x18\x06 \x01(\bR\aleaving\"\xcc\x01\n" +
+	"\aleaving\x18\x06 \x01(\bR\aleaving\"\xa0\x02\n" +
 	"\tNodeOrder\x12\x1b\n" +
 	"\tgrant_key\x18\x01 \x01(\fR\bgrantKey\x12-\n" +
 	"\x05start\x18\x02 \x03(\v2\x17.gdfs.yarn.StartRequestR\x05start\x12#\n" +
 	"\x04stop\x18\x03 \x03(\v2\x0f.gdfs.yarn.ExitR\x04stop\x12\x14\n" +
 	"\x05ended\x18\x04 \x03(\tR\x05ended\x12\x1b\n" +
 	"\texpiry_ms\x18\x05 \x01(\x03R\bexpiryMs\x12\x1b\n" +
-	"\ttoken_key\x18\x14 \x01(\fR\btokenKey\"a\n" +
+	"\ttoken_key\x18\x14 \x01(\fR\btokenKey\x12'\n" +
+	"\x06revoke\x18\x06 \x03(\v2\x0f.gdfs.yarn.ExitR\x06revoke\x12)\n" +
+	"\x06forget\x18\a \x01(\v2\x11.gdfs.yarn.ForgetR\x06forget\"@\n" +
+	"\x06Forget\x12\x1c\n" +
+	"\tcontainer\x18\x01 \x01(\tR\tcontainer\x12\x18\n" +
+	"\agranted\x18\x02 \x03(\tR\agranted\"a\n" +
 	"\fStartRequest\x12&\n" +
 	"\x05grant\x18\x01 \x01(\v2\x10.gdfs.yarn.GrantR\x05grant\x12)\n" +
 	"\x06launch\x18\x02 \x01(\v2\x11.gdfs.yarn.LaunchR\x06launch\"\f\n" +
@@ -2505,7 +2663,7 @@ const file_yarnpb_yarn_proto_rawDesc = "" +
 	"\n" +
 	"vouched_ms\x18\x0f \x01(\x03R\tvouchedMs\x12\x18\n" +
 	"\aserials\x18\x1e \x03(\tR\aserials\x12\x16\n" +
-	"\x06purges\x18\x1f \x01(\x05R\x06purges\"\x82\x03\n" +
+	"\x06purges\x18\x1f \x01(\x05R\x06purges\"\xa9\x03\n" +
 	"\aCommand\x12\x1f\n" +
 	"\n" +
 	"begin_term\x18\x01 \x01(\bH\x00R\tbeginTerm\x12*\n" +
@@ -2517,9 +2675,16 @@ const file_yarnpb_yarn_proto_rawDesc = "" +
 	"\x06queues\x18\x05 \x01(\v2\x18.gdfs.yarn.QueueSettingsH\x00R\x06queues\x12'\n" +
 	"\x05enrol\x18\a \x01(\v2\x0f.gdfs.yarn.NodeH\x00R\x05enrol\x12\x1e\n" +
 	"\tdischarge\x18\b \x01(\tH\x00R\tdischarge\x12(\n" +
-	"\x05claim\x18\x06 \x01(\v2\x10.gdfs.yarn.ClaimH\x00R\x05claim\x12&\n" +
+	"\x05claim\x18\x06 \x01(\v2\x10.gdfs.yarn.ClaimH\x00R\x05claim\x12%\n" +
+	"\x04news\x18\t \x01(\v2\x0f.gdfs.yarn.NewsH\x00R\x04news\x12&\n" +
 	"\x04keys\x18\x14 \x01(\v2\x10.gdfs.token.KeysH\x00R\x04keysB\b\n" +
-	"\x06change\"V\n" +
+	"\x06change\"{\n" +
+	"\x04News\x12 \n" +
+	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x1f\n" +
+	"\vafter_reply\x18\x02 \x01(\x05R\n" +
+	"afterReply\x12\x18\n" +
+	"\agranted\x18\x03 \x03(\tR\agranted\x12\x16\n" +
+	"\x06exited\x18\x04 \x03(\tR\x06exited\"V\n" +
 	"\x05Claim\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x17\n" +
@@ -2578,7 +2743,7 @@ func file_yarnpb_yarn_proto_rawDescGZIP() []byte {
 }
 
 var file_yarnpb_yarn_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_yarnpb_yarn_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
+var file_yarnpb_yarn_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_yarnpb_yarn_proto_goTypes = []any{
 	(State)(0),            // 0: gdfs.yarn.State
 	(*NewRequest)(nil),    // 1: gdfs.yarn.NewRequest
@@ -2603,95 +2768,100 @@ var file_yarnpb_yarn_proto_goTypes = []any{
 	(*FinishRequest)(nil), // 20: gdfs.yarn.FinishRequest
 	(*NodeUpdate)(nil),    // 21: gdfs.yarn.NodeUpdate
 	(*NodeOrder)(nil),     // 22: gdfs.yarn.NodeOrder
-	(*StartRequest)(nil),  // 23: gdfs.yarn.StartRequest
-	(*StartReply)(nil),    // 24: gdfs.yarn.StartReply
-	(*Application)(nil),   // 25: gdfs.yarn.Application
-	(*Command)(nil),       // 26: gdfs.yarn.Command
-	(*Claim)(nil),         // 27: gdfs.yarn.Claim
-	(*Term)(nil),          // 28: gdfs.yarn.Term
-	(*QueueSettings)(nil), // 29: gdfs.yarn.QueueSettings
-	(*Exclusions)(nil),    // 30: gdfs.yarn.Exclusions
-	nil,                   // 31: gdfs.yarn.QueueSettings.SettingsEntry
-	nil,                   // 32: gdfs.yarn.Exclusions.DeadlineMsEntry
-	(*Node)(nil),          // 33: gdfs.yarn.Node
-	(*Launch)(nil),        // 34: gdfs.yarn.Launch
-	(*Resource)(nil),      // 35: gdfs.yarn.Resource
-	(*Container)(nil),     // 36: gdfs.yarn.Container
-	(*Grant)(nil),         // 37: gdfs.yarn.Grant
-	(*Exit)(nil),          // 38: gdfs.yarn.Exit
-	(*tokenpb.Keys)(nil),  // 39: gdfs.token.Keys
+	(*Forget)(nil),        // 23: gdfs.yarn.Forget
+	(*StartRequest)(nil),  // 24: gdfs.yarn.StartRequest
+	(*StartReply)(nil),    // 25: gdfs.yarn.StartReply
+	(*Application)(nil),   // 26: gdfs.yarn.Application
+	(*Command)(nil),       // 27: gdfs.yarn.Command
+	(*News)(nil),          // 28: gdfs.yarn.News
+	(*Claim)(nil),         // 29: gdfs.yarn.Claim
+	(*Term)(nil),          // 30: gdfs.yarn.Term
+	(*QueueSettings)(nil), // 31: gdfs.yarn.QueueSettings
+	(*Exclusions)(nil),    // 32: gdfs.yarn.Exclusions
+	nil,                   // 33: gdfs.yarn.QueueSettings.SettingsEntry
+	nil,                   // 34: gdfs.yarn.Exclusions.DeadlineMsEntry
+	(*Node)(nil),          // 35: gdfs.yarn.Node
+	(*Launch)(nil),        // 36: gdfs.yarn.Launch
+	(*Resource)(nil),      // 37: gdfs.yarn.Resource
+	(*Container)(nil),     // 38: gdfs.yarn.Container
+	(*Grant)(nil),         // 39: gdfs.yarn.Grant
+	(*Exit)(nil),          // 40: gdfs.yarn.Exit
+	(*tokenpb.Keys)(nil),  // 41: gdfs.token.Keys
 }
 var file_yarnpb_yarn_proto_depIdxs = []int32{
-	33, // 0: gdfs.yarn.NewReply.nodes:type_name -> gdfs.yarn.Node
-	34, // 1: gdfs.yarn.Submission.master:type_name -> gdfs.yarn.Launch
-	35, // 2: gdfs.yarn.Submission.master_size:type_name -> gdfs.yarn.Resource
+	35, // 0: gdfs.yarn.NewReply.nodes:type_name -> gdfs.yarn.Node
+	36, // 1: gdfs.yarn.Submission.master:type_name -> gdfs.yarn.Launch
+	37, // 2: gdfs.yarn.Submission.master_size:type_name -> gdfs.yarn.Resource
 	5,  // 3: gdfs.yarn.Submission.product:type_name -> gdfs.yarn.Product
 	0,  // 4: gdfs.yarn.Report.state:type_name -> gdfs.yarn.State
 	6,  // 5: gdfs.yarn.Report.status:type_name -> gdfs.yarn.Status
 	8,  // 6: gdfs.yarn.Report.usage:type_name -> gdfs.yarn.Usage
-	36, // 7: gdfs.yarn.Report.master:type_name -> gdfs.yarn.Container
+	38, // 7: gdfs.yarn.Report.master:type_name -> gdfs.yarn.Container
 	9,  // 8: gdfs.yarn.Report.registration:type_name -> gdfs.yarn.Registration
-	35, // 9: gdfs.yarn.Usage.held:type_name -> gdfs.yarn.Resource
+	37, // 9: gdfs.yarn.Usage.held:type_name -> gdfs.yarn.Resource
 	0,  // 10: gdfs.yarn.ListRequest.states:type_name -> gdfs.yarn.State
 	7,  // 11: gdfs.yarn.ListReply.reports:type_name -> gdfs.yarn.Report
-	36, // 12: gdfs.yarn.HeldReply.containers:type_name -> gdfs.yarn.Container
-	35, // 13: gdfs.yarn.Ask.size:type_name -> gdfs.yarn.Resource
+	38, // 12: gdfs.yarn.HeldReply.containers:type_name -> gdfs.yarn.Container
+	37, // 13: gdfs.yarn.Ask.size:type_name -> gdfs.yarn.Resource
 	16, // 14: gdfs.yarn.MasterUpdate.asks:type_name -> gdfs.yarn.Ask
 	6,  // 15: gdfs.yarn.MasterUpdate.status:type_name -> gdfs.yarn.Status
 	9,  // 16: gdfs.yarn.MasterUpdate.registration:type_name -> gdfs.yarn.Registration
-	37, // 17: gdfs.yarn.Allocation.granted:type_name -> gdfs.yarn.Grant
-	38, // 18: gdfs.yarn.Allocation.exited:type_name -> gdfs.yarn.Exit
+	39, // 17: gdfs.yarn.Allocation.granted:type_name -> gdfs.yarn.Grant
+	40, // 18: gdfs.yarn.Allocation.exited:type_name -> gdfs.yarn.Exit
 	19, // 19: gdfs.yarn.Allocation.refused:type_name -> gdfs.yarn.Refusal
 	16, // 20: gdfs.yarn.Refusal.ask:type_name -> gdfs.yarn.Ask
 	6,  // 21: gdfs.yarn.FinishRequest.status:type_name -> gdfs.yarn.Status
-	33, // 22: gdfs.yarn.NodeUpdate.node:type_name -> gdfs.yarn.Node
-	36, // 23: gdfs.yarn.NodeUpdate.running:type_name -> gdfs.yarn.Container
-	38, // 24: gdfs.yarn.NodeUpdate.exited:type_name -> gdfs.yarn.Exit
-	23, // 25: gdfs.yarn.NodeOrder.start:type_name -> gdfs.yarn.StartRequest
-	38, // 26: gdfs.yarn.NodeOrder.stop:type_name -> gdfs.yarn.Exit
-	37, // 27: gdfs.yarn.StartRequest.grant:type_name -> gdfs.yarn.Grant
-	34, // 28: gdfs.yarn.StartRequest.launch:type_name -> gdfs.yarn.Launch
-	4,  // 29: gdfs.yarn.Application.submission:type_name -> gdfs.yarn.Submission
-	36, // 30: gdfs.yarn.Application.master:type_name -> gdfs.yarn.Container
-	0,  // 31: gdfs.yarn.Application.final:type_name -> gdfs.yarn.State
-	6,  // 32: gdfs.yarn.Application.status:type_name -> gdfs.yarn.Status
-	9,  // 33: gdfs.yarn.Application.registration:type_name -> gdfs.yarn.Registration
-	8,  // 34: gdfs.yarn.Application.usage:type_name -> gdfs.yarn.Usage
-	25, // 35: gdfs.yarn.Command.put:type_name -> gdfs.yarn.Application
-	30, // 36: gdfs.yarn.Command.exclusions:type_name -> gdfs.yarn.Exclusions
-	29, // 37: gdfs.yarn.Command.queues:type_name -> gdfs.yarn.QueueSettings
-	33, // 38: gdfs.yarn.Command.enrol:type_name -> gdfs.yarn.Node
-	27, // 39: gdfs.yarn.Command.claim:type_name -> gdfs.yarn.Claim
-	39, // 40: gdfs.yarn.Command.keys:type_name -> gdfs.token.Keys
-	31, // 41: gdfs.yarn.QueueSettings.settings:type_name -> gdfs.yarn.QueueSettings.SettingsEntry
-	32, // 42: gdfs.yarn.Exclusions.deadline_ms:type_name -> gdfs.yarn.Exclusions.DeadlineMsEntry
-	1,  // 43: gdfs.yarn.Applications.New:input_type -> gdfs.yarn.NewRequest
-	4,  // 44: gdfs.yarn.Applications.Prepare:input_type -> gdfs.yarn.Submission
-	4,  // 45: gdfs.yarn.Applications.Submit:input_type -> gdfs.yarn.Submission
-	14, // 46: gdfs.yarn.Applications.Watch:input_type -> gdfs.yarn.WatchRequest
-	15, // 47: gdfs.yarn.Applications.Kill:input_type -> gdfs.yarn.KillRequest
-	10, // 48: gdfs.yarn.Applications.List:input_type -> gdfs.yarn.ListRequest
-	12, // 49: gdfs.yarn.Applications.Held:input_type -> gdfs.yarn.HeldRequest
-	17, // 50: gdfs.yarn.Masters.Allocate:input_type -> gdfs.yarn.MasterUpdate
-	20, // 51: gdfs.yarn.Masters.Finish:input_type -> gdfs.yarn.FinishRequest
-	21, // 52: gdfs.yarn.Nodes.Attach:input_type -> gdfs.yarn.NodeUpdate
-	23, // 53: gdfs.yarn.Containers.Start:input_type -> gdfs.yarn.StartRequest
-	2,  // 54: gdfs.yarn.Applications.New:output_type -> gdfs.yarn.NewReply
-	3,  // 55: gdfs.yarn.Applications.Prepare:output_type -> gdfs.yarn.Prepared
-	7,  // 56: gdfs.yarn.Applications.Submit:output_type -> gdfs.yarn.Report
-	7,  // 57: gdfs.yarn.Applications.Watch:output_type -> gdfs.yarn.Report
-	7,  // 58: gdfs.yarn.Applications.Kill:output_type -> gdfs.yarn.Report
-	11, // 59: gdfs.yarn.Applications.List:output_type -> gdfs.yarn.ListReply
-	13, // 60: gdfs.yarn.Applications.Held:output_type -> gdfs.yarn.HeldReply
-	18, // 61: gdfs.yarn.Masters.Allocate:output_type -> gdfs.yarn.Allocation
-	7,  // 62: gdfs.yarn.Masters.Finish:output_type -> gdfs.yarn.Report
-	22, // 63: gdfs.yarn.Nodes.Attach:output_type -> gdfs.yarn.NodeOrder
-	24, // 64: gdfs.yarn.Containers.Start:output_type -> gdfs.yarn.StartReply
-	54, // [54:65] is the sub-list for method output_type
-	43, // [43:54] is the sub-list for method input_type
-	43, // [43:43] is the sub-list for extension type_name
-	43, // [43:43] is the sub-list for extension extendee
-	0,  // [0:43] is the sub-list for field type_name
+	35, // 22: gdfs.yarn.NodeUpdate.node:type_name -> gdfs.yarn.Node
+	38, // 23: gdfs.yarn.NodeUpdate.running:type_name -> gdfs.yarn.Container
+	40, // 24: gdfs.yarn.NodeUpdate.exited:type_name -> gdfs.yarn.Exit
+	24, // 25: gdfs.yarn.NodeOrder.start:type_name -> gdfs.yarn.StartRequest
+	40, // 26: gdfs.yarn.NodeOrder.stop:type_name -> gdfs.yarn.Exit
+	40, // 27: gdfs.yarn.NodeOrder.revoke:type_name -> gdfs.yarn.Exit
+	23, // 28: gdfs.yarn.NodeOrder.forget:type_name -> gdfs.yarn.Forget
+	39, // 29: gdfs.yarn.StartRequest.grant:type_name -> gdfs.yarn.Grant
+	36, // 30: gdfs.yarn.StartRequest.launch:type_name -> gdfs.yarn.Launch
+	4,  // 31: gdfs.yarn.Application.submission:type_name -> gdfs.yarn.Submission
+	38, // 32: gdfs.yarn.Application.master:type_name -> gdfs.yarn.Container
+	0,  // 33: gdfs.yarn.Application.final:type_name -> gdfs.yarn.State
+	6,  // 34: gdfs.yarn.Application.status:type_name -> gdfs.yarn.Status
+	9,  // 35: gdfs.yarn.Application.registration:type_name -> gdfs.yarn.Registration
+	8,  // 36: gdfs.yarn.Application.usage:type_name -> gdfs.yarn.Usage
+	26, // 37: gdfs.yarn.Command.put:type_name -> gdfs.yarn.Application
+	32, // 38: gdfs.yarn.Command.exclusions:type_name -> gdfs.yarn.Exclusions
+	31, // 39: gdfs.yarn.Command.queues:type_name -> gdfs.yarn.QueueSettings
+	35, // 40: gdfs.yarn.Command.enrol:type_name -> gdfs.yarn.Node
+	29, // 41: gdfs.yarn.Command.claim:type_name -> gdfs.yarn.Claim
+	28, // 42: gdfs.yarn.Command.news:type_name -> gdfs.yarn.News
+	41, // 43: gdfs.yarn.Command.keys:type_name -> gdfs.token.Keys
+	33, // 44: gdfs.yarn.QueueSettings.settings:type_name -> gdfs.yarn.QueueSettings.SettingsEntry
+	34, // 45: gdfs.yarn.Exclusions.deadline_ms:type_name -> gdfs.yarn.Exclusions.DeadlineMsEntry
+	1,  // 46: gdfs.yarn.Applications.New:input_type -> gdfs.yarn.NewRequest
+	4,  // 47: gdfs.yarn.Applications.Prepare:input_type -> gdfs.yarn.Submission
+	4,  // 48: gdfs.yarn.Applications.Submit:input_type -> gdfs.yarn.Submission
+	14, // 49: gdfs.yarn.Applications.Watch:input_type -> gdfs.yarn.WatchRequest
+	15, // 50: gdfs.yarn.Applications.Kill:input_type -> gdfs.yarn.KillRequest
+	10, // 51: gdfs.yarn.Applications.List:input_type -> gdfs.yarn.ListRequest
+	12, // 52: gdfs.yarn.Applications.Held:input_type -> gdfs.yarn.HeldRequest
+	17, // 53: gdfs.yarn.Masters.Allocate:input_type -> gdfs.yarn.MasterUpdate
+	20, // 54: gdfs.yarn.Masters.Finish:input_type -> gdfs.yarn.FinishRequest
+	21, // 55: gdfs.yarn.Nodes.Attach:input_type -> gdfs.yarn.NodeUpdate
+	24, // 56: gdfs.yarn.Containers.Start:input_type -> gdfs.yarn.StartRequest
+	2,  // 57: gdfs.yarn.Applications.New:output_type -> gdfs.yarn.NewReply
+	3,  // 58: gdfs.yarn.Applications.Prepare:output_type -> gdfs.yarn.Prepared
+	7,  // 59: gdfs.yarn.Applications.Submit:output_type -> gdfs.yarn.Report
+	7,  // 60: gdfs.yarn.Applications.Watch:output_type -> gdfs.yarn.Report
+	7,  // 61: gdfs.yarn.Applications.Kill:output_type -> gdfs.yarn.Report
+	11, // 62: gdfs.yarn.Applications.List:output_type -> gdfs.yarn.ListReply
+	13, // 63: gdfs.yarn.Applications.Held:output_type -> gdfs.yarn.HeldReply
+	18, // 64: gdfs.yarn.Masters.Allocate:output_type -> gdfs.yarn.Allocation
+	7,  // 65: gdfs.yarn.Masters.Finish:output_type -> gdfs.yarn.Report
+	22, // 66: gdfs.yarn.Nodes.Attach:output_type -> gdfs.yarn.NodeOrder
+	25, // 67: gdfs.yarn.Containers.Start:output_type -> gdfs.yarn.StartReply
+	57, // [57:68] is the sub-list for method output_type
+	46, // [46:57] is the sub-list for method input_type
+	46, // [46:46] is the sub-list for extension type_name
+	46, // [46:46] is the sub-list for extension extendee
+	0,  // [0:46] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_yarn_proto_init() }
@@ -2700,7 +2870,7 @@ func file_yarnpb_yarn_proto_init() {
 		return
 	}
 	file_yarnpb_container_proto_init()
-	file_yarnpb_yarn_proto_msgTypes[25].OneofWrappers = []any{
+	file_yarnpb_yarn_proto_msgTypes[26].OneofWrappers = []any{
 		(*Command_BeginTerm)(nil),
 		(*Command_Put)(nil),
 		(*Command_Forget)(nil),
@@ -2709,6 +2879,7 @@ func file_yarnpb_yarn_proto_init() {
 		(*Command_Enrol)(nil),
 		(*Command_Discharge)(nil),
 		(*Command_Claim)(nil),
+		(*Command_News)(nil),
 		(*Command_Keys)(nil),
 	}
 	type x struct{}
@@ -2717,7 +2888,7 @@ func file_yarnpb_yarn_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnpb_yarn_proto_rawDesc), len(file_yarnpb_yarn_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   32,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   4,
 		},

@@ -74,12 +74,12 @@ func (a attempt) register(ctx context.Context, r *hadooppb.RegisterRequest) (*ha
 
 func (a attempt) begin(ctx context.Context, r *hadooppb.RegisterRequest, priority int32) error {
 	session, err := a.Begin(ctx, &yarnpb.MasterUpdate{
-		Attempt: a.id.String(), HoldsAll: true, Registration: &yarnpb.Registration{Host: r.GetHost(), Port: r.GetPort(), Url: r.GetUrl()},
+		Attempt: a.id.String(), Registration: &yarnpb.Registration{Host: r.GetHost(), Port: r.GetPort(), Url: r.GetUrl()},
 	})
 	if err != nil {
 		return err
 	}
-	m := newMaster(session, priority)
+	m := newMaster(session, priority, a.store)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.masters[a.id] = m
@@ -110,8 +110,17 @@ func (a attempt) allocate(ctx context.Context, r *hadooppb.AllocateRequest) (*ha
 	case report.Attempt != a.id.Number || report.FinishedMs != 0:
 		return nil, fault.Superseded.Errorf("%s has been replaced, or its application has ended", a.id)
 	}
+	// Only here does it say whether the last leader's last reply has reached it.
+	if err := a.store(ctx, &yarnpb.News{AfterReply: r.GetLastReply()}); err != nil {
+		return nil, err
+	}
 	// On this one the master registers again, and repeats its asks, releases and blacklist.
 	return nil, hadoopyarn.Exception("ApplicationMasterNotRegisteredException", fault.Invalid.Errorf("%s has not registered with this leader", a.id))
+}
+
+func (a attempt) store(ctx context.Context, news *yarnpb.News) error {
+	news.Application = a.id.Application.String()
+	return a.Store(ctx, news)
 }
 
 func (a attempt) finish(ctx context.Context, r *hadooppb.FinishRequest) (*hadooppb.Done, error) {

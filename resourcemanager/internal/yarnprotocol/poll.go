@@ -19,7 +19,7 @@ const (
 	// It is short because Java's masters hold a lock meanwhile.
 	grantPatience = 200 * time.Millisecond
 
-	// maxExits bounds a reply. A master that registers again hears of all its exits again.
+	// maxExits bounds a reply.
 	maxExits = 1000
 
 	// maxRebuffs ends an application whose master insists. That of MapReduce would do so for minutes, and tell nobody why.
@@ -30,9 +30,12 @@ const (
 type master struct {
 	*Session
 	priority int32
+	store    func(context.Context, *yarnpb.News) error
 
 	mu       sync.Mutex              // is held for a whole poll, and guards the rest
 	last     *hadooppb.AllocateReply // for a poll that is repeated
+	told     *yarnpb.News            // in that
+	stored   bool                    // and the next leader would know
 	asks     asks
 	progress float32
 	rebuffs  int // polls that were refused, since the last that changed an ask and was not
@@ -47,8 +50,8 @@ type master struct {
 	gone  []string                    // the nodes whose loss it has heard of
 }
 
-func newMaster(session *Session, priority int32) *master {
-	return &master{Session: session, priority: priority, last: new(hadooppb.AllocateReply), sizes: map[string]*yarnpb.Resource{}}
+func newMaster(session *Session, priority int32, store func(context.Context, *yarnpb.News) error) *master {
+	return &master{Session: session, priority: priority, store: store, last: new(hadooppb.AllocateReply), sizes: map[string]*yarnpb.Resource{}}
 }
 
 func (m *master) restartNumbering() {
@@ -64,7 +67,7 @@ func (m *master) poll(ctx context.Context, r *hadooppb.AllocateRequest) (*hadoop
 	defer m.mu.Unlock()
 	switch number := m.last.GetNumber(); {
 	case m.last.Number != nil && successor(r.GetLastReply()) == number:
-		return m.last, nil
+		return m.send(ctx)
 	case r.GetLastReply() != number:
 		return nil, hadoopyarn.Exception("InvalidApplicationMasterRequestException",
 			fault.Invalid.Errorf("the last response had the id %d, not %d", number, r.GetLastReply()))
@@ -85,6 +88,17 @@ func (m *master) poll(ctx context.Context, r *hadooppb.AllocateRequest) (*hadoop
 		m.rebuffs = 0
 	}
 	m.last = m.reply()
+	return m.send(ctx)
+}
+
+// send returns the last reply, once its news are stored.
+func (m *master) send(ctx context.Context) (*hadooppb.AllocateReply, error) {
+	if !m.stored && len(m.told.Granted)+len(m.told.Exited) > 0 {
+		if err := m.store(ctx, m.told); err != nil {
+			return nil, err
+		}
+	}
+	m.stored = true
 	return m.last, nil
 }
 
@@ -106,7 +120,7 @@ func (m *master) pass(r *hadooppb.AllocateRequest) error {
 	if err := m.asks.set(r.Asks, r.Blacklist); err != nil {
 		return err
 	}
-	update := &yarnpb.MasterUpdate{Asks: m.asks.changes(m.granted)}
+	update := &yarnpb.MasterUpdate{Asks: m.asks.changes(m.granted), Heard: m.told.GetExited()}
 	for _, id := range r.Release {
 		update.Release = append(update.Release, hadoopyarn.ContainerOf(id).String())
 	}
@@ -142,9 +156,11 @@ func (m *master) reply() *hadooppb.AllocateReply {
 		Number: new(successor(m.last.GetNumber())), Headroom: hadoopyarn.Resource(outlook.Headroom), Priority: hadoopyarn.Priority(m.priority),
 		Nodes: new(int32(outlook.Hosts)), // masters blacklist hosts, and stop doing so at a share of this
 	}
+	m.told, m.stored = &yarnpb.News{AfterReply: m.last.GetNumber()}, false
 	hasToken := map[string]bool{}
 	for _, grant := range m.granted {
 		c, container := grant.Container, hadoopyarn.Container(grant)
+		m.told.Granted = append(m.told.Granted, c.Id)
 		container.RequestId, m.sizes[c.Id] = new(m.asks.meet(c)), c.Size
 		if reply.Granted = append(reply.Granted, container); !hasToken[c.Node] {
 			reply.NodeTokens, hasToken[c.Node] = append(reply.NodeTokens, hadoopyarn.NodeToken(grant)), true
@@ -152,7 +168,7 @@ func (m *master) reply() *hadooppb.AllocateReply {
 	}
 	exits := min(len(m.exited), maxExits)
 	for _, exit := range m.exited[:exits] {
-		reply.Exited = append(reply.Exited, hadoopyarn.Status(exit))
+		reply.Exited, m.told.Exited = append(reply.Exited, hadoopyarn.Status(exit)), append(m.told.Exited, exit.Container)
 		delete(m.sizes, exit.Container)
 	}
 	for _, address := range outlook.Gone {

@@ -1,6 +1,7 @@
 package yarnprotocol
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"testing"
@@ -30,7 +31,7 @@ func newRig(t *testing.T) *rig {
 	r.master = newMaster(&Session{
 		News: wake.NewQueue[*yarnpb.Allocation](), Outlook: func() Outlook { return Outlook{} },
 		Update: func(update *yarnpb.MasterUpdate) error { r.update = update; return nil },
-	}, 0)
+	}, 0, func(context.Context, *yarnpb.News) error { return nil })
 	return r
 }
 

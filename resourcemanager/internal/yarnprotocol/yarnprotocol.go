@@ -32,7 +32,8 @@ type Manager struct {
 	Queues       yarnpb.QueuesServer
 	Secret       func(ctx context.Context, application string) ([]byte, error)
 	Largest      func(ctx context.Context, queue string) (*yarnpb.Resource, error)
-	Begin        func(ctx context.Context, first *yarnpb.MasterUpdate) (*Session, error)
+	Begin        func(ctx context.Context, first *yarnpb.MasterUpdate) (*Session, error) // with the containers that Store has been told of
+	Store        func(context.Context, *yarnpb.News) error
 }
 
 // Session is Masters.Allocate without a connection.

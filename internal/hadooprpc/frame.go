@@ -1,6 +1,7 @@
 package hadooprpc
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"io"
@@ -20,6 +21,8 @@ const (
 	// The largest frames that are read. Decoded, a request of many empty messages takes over fifty times its size.
 	maxRequest = 1 << 20
 	maxReply   = 16 << 20
+
+	smallFrame = 4 << 10
 )
 
 // The call ids of frames that are not calls.
@@ -33,7 +36,7 @@ const (
 // frame is those messages of a frame that have not been taken yet.
 type frame []byte
 
-// readFrame takes memory as the bytes arrive, and not on the word of the length.
+// readFrame takes memory as the bytes arrive, and not on the word of the length, unless that is small.
 func readFrame(r io.Reader, limit int64) (frame, error) {
 	var prefix [4]byte
 	if _, err := io.ReadFull(r, prefix[:]); err != nil {
@@ -43,9 +46,20 @@ func readFrame(r io.Reader, limit int64) (frame, error) {
 	if length > limit {
 		return nil, fault.Invalid.Errorf("a frame has %d bytes, and the limit is %d", length, limit)
 	}
+	if length <= smallFrame {
+		body := make(frame, length)
+		_, err := io.ReadFull(r, body)
+		return body, err
+	}
 	var body bytes.Buffer
 	_, err := io.CopyN(&body, r, length)
 	return body.Bytes(), err
+}
+
+// holdsFrame reports whether all of the next frame has arrived.
+func holdsFrame(r *bufio.Reader) bool {
+	arrived, _ := r.Peek(r.Buffered())
+	return len(arrived) >= 4 && int64(binary.BigEndian.Uint32(arrived)) <= int64(len(arrived)-4)
 }
 
 // take decodes the next message.

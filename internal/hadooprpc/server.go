@@ -10,6 +10,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -66,6 +67,7 @@ type connection struct {
 	bound      map[string]Methods // of the protocols that have been called
 	room       *semaphore.Weighted
 	calls      wake.Crew
+	working    atomic.Int32 // how many of them
 
 	sending sync.Mutex // guards out
 	out     *bufio.Writer
@@ -147,7 +149,7 @@ func (c *connection) awaitFrame() error {
 	if err := c.conn.SetReadDeadline(time.Time{}); err != nil {
 		return err
 	}
-	if _, err := c.in.Peek(1); err != nil {
+	if _, err := c.in.Peek(1); err != nil || holdsFrame(c.in) {
 		return err
 	}
 	return c.conn.SetReadDeadline(time.Now().Add(patience))
@@ -200,7 +202,9 @@ func (c *connection) dispatch(ctx context.Context) error {
 	if err := c.room.Acquire(ctx, size); err != nil {
 		return err
 	}
+	c.working.Add(1)
 	c.calls.Go(func() {
+		defer c.working.Add(-1)
 		defer c.room.Release(size)
 		reply, err := method(ctx, Call{Client: string(header.Client), ID: uint32(header.GetCall())}, rest)
 		c.reply(header, reply, err)
@@ -235,7 +239,9 @@ func (c *connection) reply(request *hadooppb.RequestHeader, result proto.Message
 	if err != nil {
 		encoded, err = encodeReply(request, nil, fmt.Errorf("cannot encode the reply: %w", err))
 	}
-	c.senders.Add(1)
+	if c.senders.Add(1); c.working.Load() > 1 {
+		runtime.Gosched() // calls tend to end together, and can then share a write
+	}
 	c.sending.Lock()
 	defer c.sending.Unlock()
 	if err = cmp.Or(err, c.conn.SetWriteDeadline(time.Now().Add(patience))); err == nil {

@@ -190,7 +190,14 @@ func (f *File) Sync() error {
 	if err := f.disk.before(Call{Op: OpSync, Path: f.Name()}); err != nil {
 		return err
 	}
-	return syncData(f.file)
+	return SyncData(f.file)
+}
+
+// Descriptor is an *os.File, or something that embeds one.
+type Descriptor interface {
+	Fd() uintptr
+	Name() string
+	Sync() error
 }
 
 // StartWriteBack has the disk begin on part of it, so that a later sync has little left to wait for.

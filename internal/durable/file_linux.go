@@ -7,7 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func syncData(f *os.File) error {
+// SyncData makes a file's contents durable, but perhaps not its times.
+func SyncData(f Descriptor) error {
 	if err := unix.Fdatasync(int(f.Fd())); err != nil {
 		return &fs.PathError{Op: "sync", Path: f.Name(), Err: err}
 	}

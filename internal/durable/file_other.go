@@ -4,7 +4,8 @@ package durable
 
 import "os"
 
-func syncData(f *os.File) error { return f.Sync() }
+// SyncData makes a file's contents durable.
+func SyncData(f Descriptor) error { return f.Sync() }
 
 func startWriteBack(*os.File, int64, int64) {}
 

@@ -121,6 +121,7 @@ type segmentFile struct {
 	disk *disk
 
 	size, written int64 // what is allocated, or 0 if that is not known; and how much of it has been written to
+	synced        bool
 }
 
 // zeroAhead is how far a new segment is filled with zeros beyond its end. The first write to an allocated block changes the file
@@ -142,4 +143,13 @@ func (f *segmentFile) WriteAt(p []byte, offset int64) (n int, err error) {
 	return min(n, len(p)), err
 }
 
-func (f *segmentFile) Sync() error { return f.disk.do(SyncLog, f.WritableFile.Sync) }
+// Sync leaves out the file's times, which would cost a second write or a commit of the file system's journal.
+// The first is the log's own, which also syncs a new file's name.
+func (f *segmentFile) Sync() error {
+	sync := f.WritableFile.Sync
+	if file, isFile := f.WritableFile.(durable.Descriptor); isFile && f.synced {
+		sync = func() error { return durable.SyncData(file) }
+	}
+	f.synced = true
+	return f.disk.do(SyncLog, sync)
+}

@@ -73,6 +73,15 @@ func (f *FS) Usage(name string) (Usage, error) {
 	return Usage{u.Directories, u.Files, u.Bytes, u.Space, *cmp.Or(u.NameQuota, none), *cmp.Or(u.SpaceQuota, none)}, nil
 }
 
+// ListedUsage spares the call of Usage where an entry tells as much: for a closed file, unless it is Apache's and so may be
+// erasure-coded. The entry may be nil.
+func (f *FS) ListedUsage(entry *FileInfo) (usage Usage, known bool) {
+	if entry == nil || entry.IsDir() || entry.BeingWritten() || f.calls.isApache.Load() {
+		return Usage{}, false
+	}
+	return Usage{Files: 1, Bytes: entry.Size(), Space: entry.Size() * int64(entry.Replication()), NameQuota: NoQuota, SpaceQuota: NoQuota}, true
+}
+
 // Space is the disks of the datanodes that are up, in bytes. Datanodes that share a disk each count it.
 type Space struct{ Capacity, Used, Free int64 }
 

@@ -9,11 +9,18 @@ import (
 
 // eachUsage shows the usage of all items, in order.
 func (s *shell) eachUsage(items iter.Seq[item], show func(item, client.Usage)) {
-	s.each(items, func(s *shell, it item) {
-		if usage, err := it.store.Usage(it.path); s.check(it, err) {
+	for it := range items {
+		info, _ := it.info.(*client.FileInfo)
+		if usage, known := it.cluster().ListedUsage(info); known {
 			s.inOrder(func() { show(it, usage) })
+			continue
 		}
-	})
+		s.start(func(s *shell) {
+			if usage, err := it.store.Usage(it.path); s.check(it, err) {
+				s.inOrder(func() { show(it, usage) })
+			}
+		}, it)
+	}
 	s.wait()
 }
 

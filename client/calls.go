@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"io/fs"
@@ -31,7 +32,7 @@ type calls struct {
 	namenodes   *rpc.Group
 	apache      atomic.Pointer[apache.Namenode] // nil once the namenodes are known to be gdfs's
 	isApache    atomic.Bool
-	lastCall    atomic.Uint64
+	numbering   numbering
 	lastOpening atomic.Uint64
 	openFiles   atomic.Int64       // whose leases need renewing
 	abandoned   *wake.Queue[lease] // files that the namenode has yet to be told of
@@ -100,7 +101,7 @@ func (c *calls) abandon(l lease) {
 }
 
 // do makes a call. Every try has the same id, which is how the namenode knows a repeat.
-// A call that has an id already repeats an earlier one.
+// A call that has an id and a lane already repeats an earlier one, which has failed.
 func (c *calls) do(ctx context.Context, call *fspb.Call) (reply *fspb.Reply, err error) {
 	if size := proto.Size(call); size > maxCall {
 		return nil, fault.Invalid.Errorf("the call has %d bytes, and the limit is %d", size, maxCall)
@@ -109,7 +110,7 @@ func (c *calls) do(ctx context.Context, call *fspb.Call) (reply *fspb.Reply, err
 		return foreign.Do(ctx, call)
 	}
 	if call.Id == 0 {
-		call.Id = c.lastCall.Add(1)
+		call.Id, call.Lane = c.numbering.next()
 	}
 	call.Origin = audit.WebClientOf(ctx)
 	var first time.Time
@@ -130,7 +131,32 @@ func (c *calls) do(ctx context.Context, call *fspb.Call) (reply *fspb.Reply, err
 		}
 		return fault.Decode(reply.Error)
 	})
+	if err == nil {
+		c.numbering.release(cmp.Or(call.Lane, call.Id))
+	}
 	return reply, err
+}
+
+// numbering gives each call a rising id and, if there is one, the lane of a call that has succeeded.
+type numbering struct {
+	mu   sync.Mutex
+	last uint64
+	free []uint64
+}
+
+func (n *numbering) next() (id, lane uint64) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.last++; len(n.free) > 0 {
+		lane, n.free = n.free[len(n.free)-1], n.free[:len(n.free)-1]
+	}
+	return n.last, lane
+}
+
+func (n *numbering) release(lane uint64) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.free = append(n.free, lane)
 }
 
 // foreign returns nil unless the file system is Apache's. While no namenode answers, it is taken for gdfs, whose errors explain that.

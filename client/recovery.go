@@ -145,13 +145,13 @@ func (w *Writer) restamp(nodes []*fspb.Datanode, sent int64, end bool) error {
 
 // addBlock closes the open block and gets another. It keeps away from datanodes that have failed, unless there are no others.
 func (w *Writer) addBlock() error {
-	var id uint64 // of every try, so that only the first adds a block, and the others look for its datanodes
+	var id, lane uint64 // of every try, so that only the first adds a block, and the others look for its datanodes
 	began := time.Now()
 	for excluded, sawRoom := w.exclusions(), false; ; {
 		request := &fspb.AddBlockRequest{File: w.file.Id, Previous: w.outcome(), Excluded: excluded, ClientHost: conf.Host.Get(w.fsys.settings)}
-		call := &fspb.Call{Id: id, Request: &fspb.Call_AddBlock{AddBlock: request}}
+		call := &fspb.Call{Id: id, Lane: lane, Request: &fspb.Call_AddBlock{AddBlock: request}}
 		reply, err := w.call(call)
-		if id = call.Id; err == nil {
+		if id, lane = call.Id, call.Lane; err == nil {
 			w.block, w.ended = reply.Blocks[0], false
 		}
 		if !errors.Is(err, fault.NoRoom) {

@@ -63,7 +63,7 @@ func (s callService) Calls(stream fspb.Namenode_CallsServer) error {
 }
 
 func (s callService) answer(ctx context.Context, caller *fspb.Caller, call *fspb.Call) *fspb.Reply {
-	id := replicated.CallID{Client: caller.Client, Call: call.Id, Age: time.Duration(call.AgeMs) * time.Millisecond}
+	id := replicated.CallID{Client: caller.Client, Call: call.Id, Lane: call.Lane, Age: time.Duration(call.AgeMs) * time.Millisecond}
 	if call.Origin != "" && auth.PeerOf(ctx).Role == auth.Node {
 		ctx = audit.WithCaller(ctx, audit.Caller{Address: call.Origin})
 	}

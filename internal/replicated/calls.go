@@ -15,6 +15,9 @@ import (
 type CallID struct {
 	Client string
 	Call   uint64
+	// Lane, unless it is 0, is an earlier Call whose record this one takes over. The client must have the outcomes of all
+	// earlier calls in the lane, which are refused from then on. So a busy client leaves a few records, not one for each call.
+	Lane uint64
 	// Age is how long ago the client first tried, if it says. A try that may have outlived the record never takes effect.
 	Age time.Duration
 }
@@ -22,7 +25,7 @@ type CallID struct {
 // Retry records are kept in generations, so that they expire without anybody comparing clocks:
 //
 //	0x00 'g'                          the current generation
-//	0x00 'r' generation client call   an Outcome
+//	0x00 'r' generation client lane   an Outcome
 //
 // A leader starts a new generation after each Config.CallLifetime in office. The current and the last one count.
 const (
@@ -36,6 +39,8 @@ const (
 
 var errForgotten = fault.Forgotten.Errorf("outcome unknown: the call was first sent so long ago that any record of it is gone; " +
 	"look whether it has taken effect before you repeat it")
+
+var errOvertaken = fault.Forgotten.Errorf("outcome unknown: a later call of this client has taken over its record")
 
 func (g *Group) callLifetime() time.Duration { return cmp.Or(g.config.CallLifetime, 10*time.Minute) }
 
@@ -53,7 +58,7 @@ func generation(tx *Tx) uint32 {
 
 func (id CallID) key(generation uint32) string {
 	key := binary.BigEndian.AppendUint32(append(make([]byte, 0, 96), recordPrefix...), generation)
-	return string(binary.BigEndian.AppendUint64(append(key, id.Client...), id.Call))
+	return string(binary.BigEndian.AppendUint64(append(key, id.Client...), cmp.Or(id.Lane, id.Call)))
 }
 
 // recorded returns the outcome of a call, or nil if there is no record of it.
@@ -63,18 +68,24 @@ func recorded(tx *Tx, id CallID) *raftpb.Outcome {
 	}
 	current := generation(tx)
 	for _, generation := range [...]uint32{current, current - 1} {
-		if value, _ := tx.search(id.key(generation)); value != nil {
-			if outcome := new(raftpb.Outcome); tx.Decode(value, outcome) {
-				return outcome
-			}
+		value, _ := tx.search(id.key(generation))
+		if value == nil {
+			continue
 		}
+		switch latest := new(raftpb.Outcome); {
+		case !tx.Decode(value, latest) || latest.Call < id.Call:
+			return nil
+		case latest.Call == id.Call:
+			return latest
+		}
+		return &raftpb.Outcome{Refusal: fault.Encode(errOvertaken)}
 	}
 	return nil
 }
 
 // once returns the recorded outcome of a proposal's call, or else that of apply, which it records.
 func once(tx *Tx, proposal *raftpb.Proposal, apply func() *raftpb.Outcome) *raftpb.Outcome {
-	id := CallID{Client: proposal.Client, Call: proposal.Call}
+	id := CallID{Client: proposal.Client, Call: proposal.Call, Lane: proposal.Lane}
 	if id.Client == "" {
 		return apply()
 	}
@@ -85,6 +96,7 @@ func once(tx *Tx, proposal *raftpb.Proposal, apply func() *raftpb.Outcome) *raft
 		return &raftpb.Outcome{Refusal: fault.Encode(errForgotten)}
 	}
 	outcome := apply()
+	outcome.Call = id.Call
 	tx.Store(id.key(generation(tx)), outcome)
 	return outcome
 }

@@ -1,6 +1,7 @@
 package replicated
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -8,7 +9,9 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/proto/raftpb"
 )
 
@@ -45,4 +48,33 @@ func TestLeadersClockSteppedADayExpiresNoRecordAndReplaysAlike(t *testing.T) {
 	if start(m); !slices.Equal(m.state(), want) {
 		t.Errorf("the replay gave %q, want %q", m.state(), want)
 	}
+}
+
+func TestLaneKeepsOneRecordAndAppliesNoCallTwice(t *testing.T) {
+	lone := newMembers(t, 1)
+	start(lone...)
+	try := func(call uint64, want string, wantErr error) {
+		t.Helper()
+		var strokes []byte
+		_, err := asLeader(lone, func(term *Term) (err error) {
+			strokes, err = term.Apply(CallID{Client: "client", Call: call, Lane: 1}, wrapperspb.String("k"))
+			return err
+		})
+		if string(strokes) != want || !errors.Is(err, wantErr) {
+			t.Errorf("call %d gave %q and %v, want %q and %v", call, strokes, err, want, wantErr)
+		}
+	}
+	stroke(lone, 1, "k", 1)
+	try(5, "||", nil)
+	try(9, "|||", nil)
+	if state := lone[0].state(); len(state) != 2 {
+		t.Errorf("the state is %q; want one record and the key", state)
+	}
+	for range 2 { // in the current generation, and in the last
+		try(9, "|||", nil)
+		try(5, "", fault.Forgotten)
+		_, err := asLeader(lone, (*Term).rotateCalls)
+		must(t, err)
+	}
+	try(10, "||||", nil)
 }

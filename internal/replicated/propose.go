@@ -29,7 +29,9 @@ func (t *Term) Apply(call CallID, command proto.Message) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.propose(&raftpb.Proposal{Client: call.Client, Call: call.Call, Outlived: t.g.outlived(call), Change: &raftpb.Proposal_Command{Command: encoded}})
+	return t.propose(&raftpb.Proposal{
+		Client: call.Client, Call: call.Call, Lane: call.Lane, Outlived: t.g.outlived(call), Change: &raftpb.Proposal_Command{Command: encoded},
+	})
 }
 
 func (t *Term) propose(change *raftpb.Proposal) ([]byte, error) {
@@ -49,8 +51,12 @@ func (t *Term) propose(change *raftpb.Proposal) ([]byte, error) {
 // commitProposals is a duty of the leader. All that is proposed during one round shares the next.
 func (t *Term) commitProposals() error {
 	for t.ctx.Err() == nil {
+		waiting := t.proposals.Drain() // which need not wait for the callers that the last round has woken
+		if len(waiting) == 0 {
+			waiting = t.proposals.Gather(t.ctx)
+		}
 		var entries sync.WaitGroup
-		for waiting := t.proposals.Gather(t.ctx); len(waiting) > 0; {
+		for len(waiting) > 0 {
 			shared := waiting[:fitting(waiting)]
 			if waiting = waiting[len(shared):]; len(waiting) > 0 {
 				entries.Go(func() { t.logTogether(shared) })

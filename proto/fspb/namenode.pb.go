@@ -93,7 +93,10 @@ func (x *CallBatch) GetHome() string {
 type Call struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    uint64                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
-	AgeMs int64                  `protobuf:"varint,100,opt,name=age_ms,json=ageMs" json:"age_ms,omitempty"` // of a repeated call: the time since its first try
+	// A call may take over the retry record of an earlier one with a lower id, which has succeeded. This is the id of the first
+	// call that had the record, or 0 for a record of its own.
+	Lane  uint64 `protobuf:"varint,102,opt,name=lane" json:"lane,omitempty"`
+	AgeMs int64  `protobuf:"varint,100,opt,name=age_ms,json=ageMs" json:"age_ms,omitempty"` // of a repeated call: the time since its first try
 	// Tells apart the writers that one client has had for a file, of which a recovered one may still be calling.
 	// An append chooses it, and that writer's calls repeat it. It is 0 for the writer that has created the file.
 	Opening uint64 `protobuf:"varint,101,opt,name=opening" json:"opening,omitempty"`
@@ -162,6 +165,13 @@ func (*Call) Descriptor() ([]byte, []int) {
 func (x *Call) GetId() uint64 {
 	if x != nil {
 		return x.Id
+	}
+	return 0
+}
+
+func (x *Call) GetLane() uint64 {
+	if x != nil {
+		return x.Lane
 	}
 	return 0
 }
@@ -2680,10 +2690,11 @@ const file_fspb_namenode_proto_rawDesc = "" +
 	"\x06client\x18\x01 \x01(\tR\x06client\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12#\n" +
 	"\x05calls\x18\x03 \x03(\v2\r.gdfs.fs.CallR\x05calls\x12\x19\n" +
-	"\x04home\x18\x04 \x01(\tB\x05\xaa\x01\x02\b\x01R\x04home\"\xd1\n" +
+	"\x04home\x18\x04 \x01(\tB\x05\xaa\x01\x02\b\x01R\x04home\"\xe5\n" +
 	"\n" +
 	"\x04Call\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x15\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
+	"\x04lane\x18f \x01(\x04R\x04lane\x12\x15\n" +
 	"\x06age_ms\x18d \x01(\x03R\x05ageMs\x12\x18\n" +
 	"\aopening\x18e \x01(\x04R\aopening\x12\x16\n" +
 	"\x06origin\x18n \x01(\tR\x06origin\x12*\n" +

@@ -766,8 +766,9 @@ func (x *Entry) GetProposals() []*Proposal {
 // Proposal is one change of the state. Stored.
 type Proposal struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
-	Client   string                 `protobuf:"bytes,2,opt,name=client" json:"client,omitempty"` // with call, the key of the retry record; empty for none
+	Client   string                 `protobuf:"bytes,2,opt,name=client" json:"client,omitempty"` // with lane, or else call, the key of the retry record; empty for none
 	Call     uint64                 `protobuf:"varint,3,opt,name=call" json:"call,omitempty"`
+	Lane     uint64                 `protobuf:"varint,10,opt,name=lane" json:"lane,omitempty"`
 	Outlived bool                   `protobuf:"varint,9,opt,name=outlived" json:"outlived,omitempty"` // an earlier try may have lost its record, so it has no effect
 	// Types that are valid to be assigned to Change:
 	//
@@ -820,6 +821,13 @@ func (x *Proposal) GetClient() string {
 func (x *Proposal) GetCall() uint64 {
 	if x != nil {
 		return x.Call
+	}
+	return 0
+}
+
+func (x *Proposal) GetLane() uint64 {
+	if x != nil {
+		return x.Lane
 	}
 	return 0
 }
@@ -907,6 +915,7 @@ type Outcome struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Result        []byte                 `protobuf:"bytes,1,opt,name=result" json:"result,omitempty"`
 	Refusal       *faultpb.Error         `protobuf:"bytes,2,opt,name=refusal" json:"refusal,omitempty"`
+	Call          uint64                 `protobuf:"varint,3,opt,name=call" json:"call,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -953,6 +962,13 @@ func (x *Outcome) GetRefusal() *faultpb.Error {
 		return x.Refusal
 	}
 	return nil
+}
+
+func (x *Outcome) GetCall() uint64 {
+	if x != nil {
+		return x.Call
+	}
+	return 0
 }
 
 // Snapshot marks the point up to which the log may be cut. Stored.
@@ -1081,19 +1097,22 @@ const file_raftpb_raft_proto_rawDesc = "" +
 	"\atime_ms\x18\x01 \x01(\x03R\x06timeMs\x12\x12\n" +
 	"\x04term\x18\x04 \x01(\x04R\x04term\x121\n" +
 	"\tproposals\x18\n" +
-	" \x03(\v2\x13.gdfs.raft.ProposalR\tproposals\"\xdc\x01\n" +
+	" \x03(\v2\x13.gdfs.raft.ProposalR\tproposals\"\xf0\x01\n" +
 	"\bProposal\x12\x16\n" +
 	"\x06client\x18\x02 \x01(\tR\x06client\x12\x12\n" +
-	"\x04call\x18\x03 \x01(\x04R\x04call\x12\x1a\n" +
+	"\x04call\x18\x03 \x01(\x04R\x04call\x12\x12\n" +
+	"\x04lane\x18\n" +
+	" \x01(\x04R\x04lane\x12\x1a\n" +
 	"\boutlived\x18\t \x01(\bR\boutlived\x12\x1a\n" +
 	"\acommand\x18\x05 \x01(\fH\x00R\acommand\x12#\n" +
 	"\frotate_calls\x18\x06 \x01(\bH\x00R\vrotateCalls\x12#\n" +
 	"\fforget_calls\x18\a \x01(\bH\x00R\vforgetCalls\x12\x18\n" +
 	"\x06digest\x18\b \x01(\bH\x00R\x06digestB\b\n" +
-	"\x06change\"N\n" +
+	"\x06change\"b\n" +
 	"\aOutcome\x12\x16\n" +
 	"\x06result\x18\x01 \x01(\fR\x06result\x12+\n" +
-	"\arefusal\x18\x02 \x01(\v2\x11.gdfs.fault.ErrorR\arefusal\"\x8b\x01\n" +
+	"\arefusal\x18\x02 \x01(\v2\x11.gdfs.fault.ErrorR\arefusal\x12\x12\n" +
+	"\x04call\x18\x03 \x01(\x04R\x04call\"\x8b\x01\n" +
 	"\bSnapshot\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x12$\n" +

@@ -278,6 +278,7 @@ func (t *Table[V]) resize(size int) {
 		}
 		t.slots[at] = s
 	}
+	hugepage.Free(old)
 }
 
 // Flush passes on all that the table holds.

@@ -50,6 +50,20 @@ func TestTableAgreesWithAMap(t *testing.T) {
 	}
 }
 
+// Floats, for one, give the same sum only in the same order.
+func TestEachKeysValuesAreFoldedInTheirOrder(t *testing.T) {
+	chain := func(a, b int64) int64 { return 31*a + b }
+	random, keys, want := rand.New(rand.NewPCG(1, 0)), make([]string, 300_000), map[string]int64{}
+	for i := range keys {
+		n := random.IntN(1 + i/2) // which is enough for a table whose memory is given back when it grows
+		keys[i] = fmt.Sprintf("%0*d", n%24, n)
+		want[keys[i]] = chain(want[keys[i]], int64(i))
+	}
+	if got, _ := run(New(chain), 1<<30, keys); !maps.Equal(got, want) {
+		t.Errorf("the values of %d keys are not those of the %d wanted", len(got), len(want))
+	}
+}
+
 func TestTableStepsAsideWhenKeysDoNotRepeat(t *testing.T) {
 	keys := make([]string, 2*verdictKeys)
 	for i := range keys {
@@ -58,5 +72,26 @@ func TestTableStepsAsideWhenKeysDoNotRepeat(t *testing.T) {
 	table := New(add)
 	if sums, _ := run(table, 1<<30, keys); len(sums) != len(keys) || !table.bypassed || len(table.slots) > 2*verdictKeys {
 		t.Errorf("%d of %d keys; bypassed: %v, with %d slots", len(sums), len(keys), table.bypassed, len(table.slots))
+	}
+}
+
+func BenchmarkFold(b *testing.B) {
+	for name, format := range map[string]string{"words": "w%x", "URLs": "https://www.example.com/catalog/item/%d.html"} {
+		b.Run(name, func(b *testing.B) {
+			ranks, keys := rand.NewZipf(rand.New(rand.NewPCG(1, 0)), 1.1, 1, 1<<20), make([][]byte, 1<<21)
+			for i := range keys {
+				keys[i] = fmt.Appendf(nil, format, ranks.Uint64())
+			}
+			table := New(add)
+			give := Adder[[]byte](table)
+			for b.Loop() {
+				table.Reset(1<<30, func([]byte, int64) {})
+				for _, key := range keys {
+					give(key, 1)
+				}
+				table.Flush()
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(keys)), "ns/record")
+		})
 	}
 }

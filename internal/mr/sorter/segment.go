@@ -74,7 +74,7 @@ func measure(b []byte) (keyAt, valueAt, end int) {
 // Reader reads one segment.
 type Reader struct {
 	frame []byte // its records
-	// Where the record at hand lies there. Numbers are cheaper to store than slices, which the collector of garbage must know of.
+	// Where the record at hand lies there. Numbers are cheaper to store than slices, whose pointers the garbage collector watches.
 	start, keyAt, valueAt, end int
 
 	warmed   int       // how much of the frame has been brought into the cache

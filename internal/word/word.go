@@ -3,7 +3,7 @@
 // Package word reads short byte strings a machine word at a time, without a branch on their length.
 //
 // Such a branch is mispredicted for every other word of a text, and that costs more than all the rest of counting it.
-// So Load reads past the end of its slice, and masks off what is not the slice's. Memory is protected by the page, so
+// So Load and Head read past the end of a slice, and mask off what is not its own. Memory is protected by the page, so
 // this is safe wherever the read stays on the page where it starts. Go's runtime hashes short strings the same way.
 package word
 

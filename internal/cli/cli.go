@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/gdfs/gdfs/internal/conf"
@@ -22,6 +23,9 @@ func (e *Exit) Error() string { return e.Text }
 
 // Usagef returns the error for a command line that makes no sense.
 func Usagef(format string, args ...any) error { return &Exit{2, fmt.Sprintf(format, args...)} }
+
+// IsHelp reports whether an argument asks for a command's usage.
+func IsHelp(arg string) bool { return slices.Contains([]string{"help", "-help", "--help", "-h"}, arg) }
 
 // Interrupted is the cause with which a command's context ends on a signal.
 type Interrupted struct{ Signal syscall.Signal }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mattn/go-isatty"
+	"golang.org/x/term"
 )
 
 const (
@@ -32,7 +32,12 @@ type Footer struct {
 // NewFooter returns a footer that shows nothing yet.
 func NewFooter(out io.Writer) *Footer {
 	file, ok := out.(*os.File)
-	return &Footer{out: out, live: ok && isatty.IsTerminal(file.Fd()) && os.Getenv("TERM") != "dumb"}
+	return &Footer{out: out, live: ok && IsTerminal(file)}
+}
+
+// IsTerminal reports whether a file is a terminal that can be drawn on.
+func IsTerminal(file *os.File) bool {
+	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
 // Live reports whether it writes to a terminal. Elsewhere Show does nothing.

@@ -13,3 +13,11 @@ func Nearest(word string, candidates []string) string {
 	}
 	return nearest
 }
+
+// Advise asks whether the nearest candidate was meant, or if none is near, returns other advice.
+func Advise(word string, candidates []string, otherwise string) string {
+	if meant := Nearest(word, candidates); meant != "" {
+		return "did you mean " + meant + "?"
+	}
+	return otherwise
+}

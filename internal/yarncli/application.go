@@ -91,13 +91,13 @@ func listApplications(c *call) error {
 	c.row(format, "Application-Id", "Application-Name", "Application-Type", "User", "Queue", "State", "Final-State", "Progress", "Tracking-URL")
 	for _, r := range reports {
 		state, final := yarn.HadoopStates(r)
-		c.row(format, r.Application, cmp.Or(r.Name, unknown), cmp.Or(r.Type, unknown), r.User, r.Queue, state, final, progress(r), r.TrackingUrl)
+		c.row(format, r.Application, cmp.Or(r.Name, unknown), cmp.Or(r.Type, unknown), r.User, r.Queue, state, final, percentDone(r), r.TrackingUrl)
 	}
 	c.noteWaits(reports, func(application string) string { return application })
 	return nil
 }
 
-func progress(r *yarnpb.Report) string { return decimal(100*yarn.Progress(r)) + "%" }
+func percentDone(r *yarnpb.Report) string { return decimal(100*yarn.Progress(r)) + "%" }
 
 // diagnostics adds to those of any application what a job's master knows of a wait.
 func diagnostics(r *yarnpb.Report) string { return yarn.Diagnostics(r, mastersWait(r)) }
@@ -118,7 +118,7 @@ func showApplication(c *call) error {
 	c.field("Application Priority", r.Priority)
 	c.field("Start-Time", r.SubmittedMs)
 	c.field("Finish-Time", r.FinishedMs)
-	c.field("Progress", progress(r))
+	c.field("Progress", percentDone(r))
 	c.field("State", state)
 	c.field("Final-State", final)
 	c.field("Tracking-URL", r.TrackingUrl)

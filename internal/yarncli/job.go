@@ -146,7 +146,7 @@ func showJob(c *call) error {
 		c.notef("its history cannot be read: %v", found.Unread)
 	}
 	if job == nil && r.State == yarnpb.State_RUNNING {
-		c.notef("its master has given no account of its tasks, only that it is %s done", progress(r))
+		c.notef("its master has given no account of its tasks, only that it is %s done", percentDone(r))
 	}
 	return nil
 }

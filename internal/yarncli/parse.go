@@ -76,10 +76,7 @@ func isFlag(arg string) bool {
 }
 
 func unknownFlag(arg string, known []string, remedy string) error {
-	if meant := spell.Nearest(arg, known); meant != "" {
-		remedy = "did you mean " + meant + "?"
-	}
-	return fmt.Errorf("%s is not expected; %s", arg, remedy)
+	return fmt.Errorf("%s is not expected; %s", arg, spell.Advise(arg, known, remedy))
 }
 
 func flagsOf(forms []form) (flags []string) {

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/term"
+
+	"github.com/gdfs/gdfs/internal/progress"
 )
 
 const (
@@ -21,9 +23,7 @@ const (
 	quitKeys = "qQ\x03\x04" // with Ctrl-C and Ctrl-D, since a raw terminal sends no signals
 )
 
-func onTerminal() bool {
-	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("TERM") != "dumb"
-}
+func onTerminal() bool { return progress.IsTerminal(os.Stdin) && progress.IsTerminal(os.Stdout) }
 
 // size is that of a screen. 0 is no limit.
 type size struct{ rows, columns int }

@@ -79,7 +79,7 @@ func (c Command) run(run *call, args []string) (err error) {
 		return err
 	}
 	switch {
-	case len(args) > 0 && slices.Contains([]string{"help", "-help", "--help", "-h"}, args[0]):
+	case len(args) > 0 && cli.IsHelp(args[0]):
 		run.printf("%s\n", c.usage())
 		return run.out.Flush()
 	case len(args) == 0 && c.actions[0].form != "":

@@ -1211,8 +1211,7 @@ func (x *JobStatus) GetChronicle() []byte {
 // Chronicle is what a job's page shows beyond its progress. Stored, as part of JobStatus.
 type Chronicle struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	BeganMs       int64                  `protobuf:"varint,1,opt,name=began_ms,json=beganMs" json:"began_ms,omitempty"` // when the first attempt started; all other times count from then
-	LengthMs      int64                  `protobuf:"varint,2,opt,name=length_ms,json=lengthMs" json:"length_ms,omitempty"`
+	LengthMs      int64                  `protobuf:"varint,2,opt,name=length_ms,json=lengthMs" json:"length_ms,omitempty"`            // all times count from the start of the first attempt
 	MapsEndedMs   int64                  `protobuf:"varint,3,opt,name=maps_ended_ms,json=mapsEndedMs" json:"maps_ended_ms,omitempty"` // until then, reduces could only fetch
 	Attempts      []*Attempt             `protobuf:"bytes,4,rep,name=attempts" json:"attempts,omitempty"`                             // by their start; of a large job only some
 	AllAttempts   int32                  `protobuf:"varint,5,opt,name=all_attempts,json=allAttempts" json:"all_attempts,omitempty"`
@@ -1255,13 +1254,6 @@ func (x *Chronicle) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Chronicle.ProtoReflect.Descriptor instead.
 func (*Chronicle) Descriptor() ([]byte, []int) {
 	return file_mrpb_mr_proto_rawDescGZIP(), []int{13}
-}
-
-func (x *Chronicle) GetBeganMs() int64 {
-	if x != nil {
-		return x.BeganMs
-	}
-	return 0
 }
 
 func (x *Chronicle) GetLengthMs() int64 {
@@ -1844,9 +1836,8 @@ const file_mrpb_mr_proto_rawDesc = "" +
 	"\x06master\x18\x06 \x01(\x05R\x06master\x12\x12\n" +
 	"\x04kept\x18\a \x01(\x05R\x04kept\x12\x12\n" +
 	"\x04uber\x18\b \x01(\bR\x04uber\x12\x1c\n" +
-	"\tchronicle\x18\t \x01(\fR\tchronicle\"\xf2\x03\n" +
-	"\tChronicle\x12\x19\n" +
-	"\bbegan_ms\x18\x01 \x01(\x03R\abeganMs\x12\x1b\n" +
+	"\tchronicle\x18\t \x01(\fR\tchronicle\"\xdd\x03\n" +
+	"\tChronicle\x12\x1b\n" +
 	"\tlength_ms\x18\x02 \x01(\x03R\blengthMs\x12\"\n" +
 	"\rmaps_ended_ms\x18\x03 \x01(\x03R\vmapsEndedMs\x12,\n" +
 	"\battempts\x18\x04 \x03(\v2\x10.gdfs.mr.AttemptR\battempts\x12!\n" +
@@ -1861,7 +1852,7 @@ const file_mrpb_mr_proto_rawDesc = "" +
 	"\fall_settings\x18\f \x01(\x05R\vallSettings\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb6\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01J\x04\b\x01\x10\x02\"\xb6\x04\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06reduce\x18\x01 \x01(\bR\x06reduce\x12\x12\n" +
 	"\x04task\x18\x02 \x01(\x05R\x04task\x12\x16\n" +

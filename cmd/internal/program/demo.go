@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/gdfs/gdfs/internal/cli"
 	"github.com/gdfs/gdfs/internal/launch"
 )
 
@@ -24,7 +25,7 @@ const (
 
 // demo runs the walk-through in a temporary home, through the very commands that it shows.
 func demo(ctx context.Context, files []string) (err error) {
-	if len(files) == 1 && isHelp(files[0]) {
+	if len(files) == 1 && cli.IsHelp(files[0]) {
 		fmt.Println("Usage: gyarn demo [FILE...]\n\nCounts the words of the files, or of a built-in text, on a cluster that it then removes.")
 		return nil
 	}

@@ -6,12 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 
 	"github.com/gdfs/gdfs/internal/cli"
 )
-
-func isHelp(arg string) bool { return slices.Contains([]string{"help", "-help", "--help", "-h"}, arg) }
 
 // parseFlags is for commands that take flags alone. usage is the command with its arguments.
 func parseFlags(usage string, args []string, define func(*flag.FlagSet)) error {

@@ -95,15 +95,12 @@ func findHACommand(args []string) (none haCommand, err error) {
 	switch {
 	case len(args) == 0:
 		return none, haFailure("%s\n    [-help <command>]", usage)
-	case isHelp(args[0]):
+	case cli.IsHelp(args[0]):
 		return none, printHAHelp(usage, args[1:])
 	}
 	i := slices.Index(names, args[0])
 	if i < 0 {
-		advice := "`gdfs haadmin -help` lists them"
-		if meant := spell.Nearest(args[0], names); meant != "" {
-			advice = "did you mean " + meant + "?"
-		}
+		advice := spell.Advise(args[0], names, "`gdfs haadmin -help` lists them")
 		return none, haFailure("%s: Unknown command; %s", strings.TrimPrefix(args[0], "-"), advice)
 	}
 	if command := haCommands[i]; len(args)-1 != command.operands {

@@ -54,7 +54,7 @@ func jar(ctx context.Context, args []string) error {
 	switch {
 	case len(args) == 0:
 		return cli.Usagef("%s", usage)
-	case isHelp(args[0]):
+	case cli.IsHelp(args[0]):
 		fmt.Println(usage)
 		return nil
 	}
@@ -63,13 +63,11 @@ func jar(ctx context.Context, args []string) error {
 		return examples.Programs[i].Driver.Run(ctx, args)
 	}
 	info, err := os.Stat(name)
-	switch meant := spell.Nearest(name, names); {
+	switch {
 	case strings.HasSuffix(name, ".jar"):
 		return runJar(ctx, append([]string{name}, args...))
-	case errors.Is(err, fs.ErrNotExist) && meant != "":
-		return fmt.Errorf("%s is neither a built-in job nor a file; did you mean %s?", name, meant)
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("%s is neither a built-in job nor a file; the built-in ones are: %s", name, strings.Join(names, ", "))
+		return fmt.Errorf("%s is neither a built-in job nor a file; %s", name, spell.Advise(name, names, "the built-in ones are: "+strings.Join(names, ", ")))
 	case err != nil:
 		return err
 	}

@@ -3,6 +3,7 @@
 package program
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log"
@@ -157,17 +158,12 @@ func dispatch(ctx context.Context, program string, args []string, commands []sub
 	if (args[0] == "--version" || args[0] == "-version") && slices.Contains(names, "version") {
 		return version(ctx, args[1:])
 	}
-	if isHelp(args[0]) {
+	if cli.IsHelp(args[0]) {
 		fmt.Println(usage)
 		return nil
 	}
-	if advice := elsewhere[args[0]]; advice != "" {
-		return cli.Usagef("%s: %s is not a command; %s", program, args[0], advice)
-	}
-	if meant := spell.Nearest(args[0], names); meant != "" {
-		return cli.Usagef("%s: %s is not a command; did you mean %s?", program, args[0], meant)
-	}
-	return cli.Usagef("%s: %s is not a command; there are %s", program, args[0], strings.Join(names, ", "))
+	advice := cmp.Or(elsewhere[args[0]], spell.Advise(args[0], names, "there are "+strings.Join(names, ", ")))
+	return cli.Usagef("%s: %s is not a command; %s", program, args[0], advice)
 }
 
 // elsewhere answers the commands that people try first.

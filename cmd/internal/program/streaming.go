@@ -18,7 +18,7 @@ func stream(ctx context.Context, args []string) error {
 	switch {
 	case len(args) == 0:
 		return cli.Usagef("%s", streaming.Usage)
-	case isHelp(args[0]), slices.Contains(args, "-help"), slices.Contains(args, "-info"):
+	case cli.IsHelp(args[0]), slices.Contains(args, "-help"), slices.Contains(args, "-info"):
 		fmt.Println(streaming.Usage)
 		return nil
 	}

@@ -59,7 +59,7 @@ func Write(base *mrpb.Chronicle, entries []*Entry, allMapsDone bool, room int) *
 		return base
 	}
 	s := survey(entries, allMapsDone)
-	base.BeganMs, base.LengthMs, base.MapsEndedMs, base.AllAttempts = s.began, s.ended-s.began, s.mapsEnded-s.began, int32(len(entries))
+	base.LengthMs, base.MapsEndedMs, base.AllAttempts = s.ended-s.began, s.mapsEnded-s.began, int32(len(entries))
 	base.Loads, base.AllLoads = loads(entries)
 	for most := maxAttempts; ; most = most * 3 / 4 {
 		if s.fill(base, s.choose(most)); most == 0 || proto.Size(base) <= room {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"runtime"
@@ -71,10 +72,14 @@ func (s *Staging) MakeDir(ctx context.Context) (err error) {
 		return err
 	}
 	fsys := s.fsys.WithContext(ctx)
+	// Not MkdirAll: its name can be foreseen, so one that exists may be another user's trap.
+	if err := fsys.Mkdir(s.Dir, 0o700); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	if err := fsys.MkdirAll(path.Dir(s.Dir), 0o777); err != nil {
 		return err
 	}
-	return fsys.Mkdir(s.Dir, 0o700) // its name can be foreseen, so one that exists may be another user's trap
+	return fsys.Mkdir(s.Dir, 0o700)
 }
 
 // Program ships this executable, to be found under name. It is not uploaded if it is the one that every node manager runs.

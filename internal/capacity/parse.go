@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/gdfs/gdfs/internal/conf"
 	"github.com/gdfs/gdfs/internal/spell"
@@ -40,7 +41,7 @@ var (
 	// ignoredGroups begin those of Hadoop's properties that end like ours.
 	ignoredGroups = []string{"accessible-node-labels", "leaf-queue-template", "auto-queue-creation-v2"}
 
-	queueName = regexp.MustCompile(`^[\pL\pN_-]+$`)
+	queueName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_-]+$`) })
 )
 
 const (
@@ -122,7 +123,7 @@ func (r *reader) queue(q, inherited *Queue) {
 		names = []string{defaultQueue}
 	}
 	for i, name := range names {
-		if !queueName.MatchString(name) || name == "root" || slices.Contains(names[:i], name) {
+		if !queueName().MatchString(name) || name == "root" || slices.Contains(names[:i], name) {
 			r.refuse(q.Key(QueuesKey), "different names of letters, digits, - and _, and not root")
 			return
 		}

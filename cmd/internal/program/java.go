@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"syscall"
+	"unicode"
 
 	"github.com/gdfs/gdfs/internal/java"
 )
@@ -29,13 +30,17 @@ func become(command *java.Command, err error) error {
 	return fmt.Errorf("run %s: %w", command.Args[0], syscall.Exec(command.Args[0], command.Args, command.Env))
 }
 
-// className tells a class from a mistyped command, which has neither a package nor a capital.
-var className = regexp.MustCompile(`^(([\pL_$][\pL\pN_$]*\.)+[\pL_$]|\p{Lu})[\pL\pN_$]*$`)
+// isClassName tells a class from a mistyped command, which has neither a package nor a capital.
+// Every command comes this way, and the expression is slow to compile.
+func isClassName(word string) bool {
+	return (strings.Contains(word, ".") || strings.ContainsFunc(word, unicode.IsUpper)) &&
+		regexp.MustCompile(`^(([\pL_$][\pL\pN_$]*\.)+[\pL_$]|\p{Lu})[\pL\pN_$]*$`).MatchString(word)
+}
 
 // orClass lets a program take the name of a Java class in place of a command.
 func orClass(commands runner) runner {
 	return func(ctx context.Context, args []string) error {
-		if len(args) > 0 && className.MatchString(args[0]) && !strings.HasSuffix(args[0], ".jar") {
+		if len(args) > 0 && isClassName(args[0]) && !strings.HasSuffix(args[0], ".jar") {
 			return become(java.Class(ctx, args[0], args[1:], os.Stderr))
 		}
 		return commands(ctx, args)

@@ -205,7 +205,7 @@ func (p *plan) timeout() time.Duration {
 }
 
 func (p *plan) tick() {
-	p.ticked = true
+	p.ticked, p.hasAged = true, true
 	p.nodes.tick()
 	timeout := p.timeout()
 	var idle []*worker // reducers that wait for maps

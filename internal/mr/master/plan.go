@@ -36,7 +36,7 @@ type plan struct {
 	othersWait bool
 
 	maps, reduces *phase
-	reducesHeld   bool               // they are not asked for, because maps wait
+	reducesHeld   bool               // they are not asked for yet
 	workers       map[string]*worker // by container
 	outputs       map[string]*task   // the maps that are done, by attempt
 	input         uint64             // the digest of every map's last output
@@ -51,6 +51,7 @@ type plan struct {
 	failure  error // of the job
 	annals   annals
 	reported progress
+	hasAged  bool // by a tick
 	ticked   bool // since the last report was considered
 }
 
@@ -128,7 +129,8 @@ func (p *plan) results() (files []*mrpb.Commit_File) {
 // settle tells the resource manager what the events have changed.
 func (p *plan) settle() {
 	// Reducers that waited for maps in the only room that those could run in would wait forever.
-	if held := p.maps.waiting() > 0; held != p.reducesHeld {
+	// Until the first tick, the first map may yet end and hand its container on, which spares a small job the start of a process.
+	if held := p.maps.waiting() > 0 || !p.hasAged && p.maps.done == 0 && p.maps.running > 0; held != p.reducesHeld {
 		p.reducesHeld, p.reduces.stale[yarn.AnyLocation] = held, true
 	}
 	avoid, changed := p.nodes.avoided()

@@ -228,6 +228,9 @@ func TestReducersAreHeldWhileMapsWait(t *testing.T) {
 	w := newWorld(t, newJob(2, nil, "a"))
 	w.asksFor(1, 0)
 	c := w.grant(w.plan.maps, "a")
+	w.asksFor(0, 0) // the map may be quick, and hand its container on
+	w.plan.tick()
+	w.plan.settle()
 	w.asksFor(0, 2)
 	w.fail(c, "oops")
 	w.asksFor(1, 0)

@@ -129,8 +129,9 @@ func (s *simulation) work(id string) {
 // checkAsks recounts what the resource manager should have been told.
 func (s *simulation) checkAsks() {
 	want := map[askKey]int{}
+	early := !s.plan.hasAged && s.plan.maps.done == 0 && len(s.plan.maps.tasks) > 0
 	for _, t := range slices.Concat(s.plan.maps.tasks, s.plan.reduces.tasks) {
-		if t.state == pending && (t.split != nil || want[askKey{mapPriority, yarn.AnyLocation}] == 0) {
+		if t.state == pending && (t.split != nil || !early && want[askKey{mapPriority, yarn.AnyLocation}] == 0) {
 			for _, location := range t.locations() {
 				want[askKey{t.phase.priority, location}]++
 			}

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf16"
 
 	"github.com/gdfs/gdfs/internal/conf"
@@ -22,7 +23,9 @@ type span struct {
 	numeric, reverse                           bool
 }
 
-var spanSyntax = regexp.MustCompile(`^-k([1-9]\d{0,8})(?:\.([1-9]\d{0,8}))?[nr]*(?:,(\d{1,9})(?:\.(\d{1,9}))?[nr]*)?$`)
+var spanSyntax = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^-k([1-9]\d{0,8})(?:\.([1-9]\d{0,8}))?[nr]*(?:,(\d{1,9})(?:\.(\d{1,9}))?[nr]*)?$`)
+})
 
 func parseSpans(key conf.Key[string], s conf.Settings) (spans []span, err error) {
 	options := strings.Fields(strings.ReplaceAll(strings.Trim(key.Get(s), `"'`), "-k ", "-k"))
@@ -33,7 +36,7 @@ func parseSpans(key conf.Key[string], s conf.Settings) (spans []span, err error)
 			all.numeric, all.reverse = all.numeric || numeric, all.reverse || reverse
 			continue
 		}
-		match := spanSyntax.FindStringSubmatch(option)
+		match := spanSyntax().FindStringSubmatch(option)
 		if match == nil {
 			return nil, fault.Invalid.Errorf("%s cannot have %q: give -n, -r, or -kFIELD[.BYTE][,FIELD[.BYTE]][n][r], such as -k2,2nr", key.Name, option)
 		}

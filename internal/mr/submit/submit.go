@@ -2,7 +2,6 @@
 package submit
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -67,6 +66,7 @@ type submission struct {
 	applications *client.Applications
 	footer       *progress.Footer // around Log, on a cluster
 	job          *mrpb.Job
+	jobFile      *yarnpb.LocalFile
 	sideFiles    []client.SideFile
 }
 
@@ -170,7 +170,8 @@ func (s *submission) stage(ctx context.Context, staging *client.Staging) error {
 	if err != nil {
 		return err
 	}
-	return s.fsys.Upload(path.Join(s.job.Staging, mr.JobFile), bytes.NewReader(encoded), client.CreateOptions{})
+	s.jobFile, err = staging.File(ctx, mr.JobFile, encoded)
+	return err
 }
 
 // removeStaging is for a job that the resource manager may never have heard of. For any other, that does it.
@@ -186,7 +187,7 @@ func (s *submission) application(id string) *yarnpb.Submission {
 	size := s.masterSize()
 	master := mr.Launch("MRAppMaster", s.job, int(size.MemoryMb), mr.MasterCommand)
 	master.MemorySetting, master.ServiceData = conf.MasterMemory.Name, shuffle.ServiceData(s.job.Id, s.job.ShuffleKey)
-	master.Files = append(master.Files, &yarnpb.LocalFile{Name: mr.JobFile, Path: path.Join(s.job.Staging, mr.JobFile)})
+	master.Files = append(master.Files, s.jobFile)
 	return &yarnpb.Submission{
 		Application: id, Name: cmp.Or(conf.JobName.Get(s.Settings), s.Job), Type: mr.ApplicationType, Master: master, Scratch: s.job.Staging,
 		MasterSize: size, Product: &yarnpb.Product{Path: s.job.Output, FileId: s.job.OutputId},

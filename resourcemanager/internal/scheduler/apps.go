@@ -43,10 +43,10 @@ type app struct {
 // demand is the open asks of one kind. What is read of each that wants a host, when that gains room, comes first.
 type demand struct {
 	Kind
-	lag float64 // above 0 while it has first call on gaps
 	standing
 	preferences
 
+	lag     float64 // above 0 while it has first call on gaps
 	app     *app
 	total   int
 	avoided []string  // nodes and hosts
@@ -123,7 +123,7 @@ func (a *app) demand(kind Kind) *demand {
 			return d
 		}
 	}
-	d := &demand{Kind: kind, app: a}
+	d := &demand{Kind: kind, app: a, standing: standing{appPriority: a.priority}}
 	a.demands = append(a.demands, d)
 	slices.SortStableFunc(a.demands, func(x, y *demand) int { return cmp.Compare(x.Priority, y.Priority) })
 	return d

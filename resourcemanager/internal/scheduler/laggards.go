@@ -41,7 +41,10 @@ func (s *Scheduler) lagOf(d *demand) float64 {
 
 // noteLag gives a demand first call until the next review, or until it has caught up.
 func (s *Scheduler) noteLag(d *demand) {
-	if d.lag = s.lagOf(d); d.lag > 0 && d.hosts.size+d.racks.size == 0 {
+	if d.lag = s.lagOf(d); d.lag == 0 {
+		return
+	}
+	if s.leastLaggard = s.leastLaggard.atMost(d.Size); d.hosts.size+d.racks.size == 0 {
 		s.unchoosy = append(s.unchoosy, d)
 	}
 }
@@ -61,6 +64,9 @@ func (s *Scheduler) serveLaggards(n *node) {
 }
 
 func (s *Scheduler) furthestBehind(n *node) (furthest *demand) {
+	if !n.room.holds(s.leastLaggard) {
+		return nil
+	}
 	most := 0.0
 	for _, demands := range [...][]*demand{n.host.wanters, s.unchoosy} {
 		for _, d := range demands {

@@ -21,6 +21,7 @@ func (s sleeper) before(o sleeper) bool { return s.sleepsUntil.Before(o.sleepsUn
 
 // nearest returns the node for a demand's next container, at worst the roomiest of all. If it would rather wait, it is put to sleep.
 func (s *Scheduler) nearest(d *demand, roomiest *node, shunned func(*node) bool) *node {
+	s.weedHopes(d)
 	if n := d.onHost(shunned); n != nil {
 		d.patience = patience{}
 		return n

@@ -25,7 +25,7 @@ type node struct {
 	placements  bag[*Placement]
 	claims      []*claim
 	reservation *claim // among those
-	searched    uint64 // the last search that has tried it
+	searched    uint64 // the last search or census that has looked at it
 
 	inOpen, inRack, inAll seat
 }

@@ -19,6 +19,7 @@ type line struct {
 type standing struct {
 	line                 *line
 	sleeping, awaitsRack bool
+	appPriority          int32 // a copy, since following the pointer would miss the cache
 	at                   int
 	share                float64 // of its application, when it was last ranked; 0 in a queue that is first come, first served
 }
@@ -26,15 +27,15 @@ type standing struct {
 func (d *demand) index() *int { return &d.at }
 
 func (d *demand) before(o *demand) bool {
-	switch a, b := d.app, o.app; {
-	case a == b:
-		return cmp.Or(cmp.Compare(d.share, o.share), cmp.Compare(d.Priority, o.Priority)) < 0
-	case a.priority != b.priority:
-		return a.priority > b.priority
+	switch {
+	case d.appPriority != o.appPriority:
+		return d.appPriority > o.appPriority
 	case d.share != o.share:
 		return d.share < o.share
+	case d.app != o.app:
+		return d.app.serial < o.app.serial
 	default:
-		return a.serial < b.serial
+		return d.Priority < o.Priority
 	}
 }
 
@@ -87,6 +88,7 @@ func (s *Scheduler) lineUp(d *demand) {
 	i := slices.IndexFunc(q.lines, func(l *line) bool { return l.size == d.Size && l.master == d.Master })
 	if i < 0 {
 		i, q.lines = len(q.lines), append(q.lines, &line{size: d.Size, master: d.Master})
+		s.sizes[d.Size]++
 	}
 	d.line, d.share = q.lines[i], s.rank(d.app)
 	d.line.add(d)
@@ -98,6 +100,9 @@ func (s *Scheduler) withdraw(d *demand) {
 	} else if l, q := d.line, d.app.queue; l != nil {
 		if l.remove(d.at); len(l.items) == 0 {
 			q.lines = slices.DeleteFunc(q.lines, func(other *line) bool { return other == l })
+			if s.sizes[l.size]--; s.sizes[l.size] == 0 {
+				delete(s.sizes, l.size)
+			}
 		}
 	}
 	d.line = nil
@@ -109,10 +114,14 @@ func (s *Scheduler) setAside(d *demand) {
 	s.aside = append(s.aside, d)
 }
 
-// serve hands the most deserving demand whose line can move to try, until there is none. That must bring each nearer to an end.
-func (s *Scheduler) serve(canMove func(*demand) bool, try func(*demand)) (someWereSetAside bool) {
+// serve hands the most deserving demand whose line can move to try, while there is one and more holds. That must bring each nearer to an end.
+func (s *Scheduler) serve(more func() bool, canMove func(*demand) bool, try func(*demand)) (someWereSetAside bool) {
 	s.round++
-	for d := s.first(s.root, canMove); d != nil; d = s.first(s.root, canMove) {
+	for more() {
+		d := s.first(s.root, canMove)
+		if d == nil {
+			break
+		}
 		try(d)
 	}
 	for _, d := range s.aside {

@@ -78,10 +78,20 @@ func (s *Scheduler) placeAll() {
 		before := len(s.outcome.Placed)
 		s.serveClaims()
 		s.announce()
-		someWereSetAside := s.serve(s.lineCanMove, s.placeOne)
+		someWereSetAside := s.serve(s.anyLineFits, s.lineCanMove, s.placeOne)
 		// A user's share grows with what the others hold, and a placement may have made a claim needless.
 		again = someWereSetAside && len(s.outcome.Placed) > before || len(s.gained) > 0
 	}
+}
+
+// anyLineFits spares a full cluster the look at every queue.
+func (s *Scheduler) anyLineFits() bool {
+	for size := range s.sizes {
+		if s.open.roomiest(size, nil) != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // lineCanMove reports whether nothing stands in the way of the first demand of a line that would stop all behind it too.

@@ -109,12 +109,20 @@ func (p *pool) count(cores int64) (all, fewer int) {
 	return all, fewer
 }
 
-// most returns the most memory and the most cores, which need not be of one node.
-func (p *pool) most() (most Resource) {
+// appendTops appends the largest amount of each shelf.
+func (p *pool) appendTops(tops []Resource) []Resource {
 	for _, sh := range p.shelves {
 		if len(sh.items) > 0 {
-			most = most.atLeast(Resource{sh.items[0].memoryMB, sh.cores})
+			tops = append(tops, Resource{sh.items[0].memoryMB, sh.cores})
 		}
+	}
+	return tops
+}
+
+// most returns the most memory and the most cores, which need not be of one node.
+func (p *pool) most() (most Resource) {
+	for _, top := range p.appendTops(nil) {
+		most = most.atLeast(top)
 	}
 	return most
 }

@@ -14,7 +14,8 @@ type preferences struct {
 	// hopes has every wanted host with room, and may have others and repeats. A host that is found full is dropped, and added
 	// again when it gains room, so a demand does not look at its thousands of full hosts for each container.
 	hopes []*place
-	next  int // of hopes; they take turns, which spreads the load
+	next  int    // of hopes; they take turns, which spreads the load
+	hoped uint64 // after which call of Schedule they were last weeded
 
 	hosts, racks wishes
 }
@@ -86,7 +87,7 @@ func (s *Scheduler) hope(d *demand, host *place) {
 	if !host.room.holds(d.Size) {
 		return
 	}
-	if len(d.hopes) > 2*d.hosts.size {
+	if s.weedHopes(d); len(d.hopes) > 2*d.hosts.size {
 		stamp := s.nextSerial()
 		d.hopes = slices.DeleteFunc(d.hopes, func(p *place) bool {
 			if p.stamp == stamp || !p.room.holds(d.Size) || d.hosts.count(p) == 0 {
@@ -100,8 +101,18 @@ func (s *Scheduler) hope(d *demand, host *place) {
 	s.wake(d)
 }
 
+// weedHopes drops all that are older than the end of the last Schedule, if that left no room for the demand anywhere.
+// So on a full cluster, where room is taken as soon as it comes free, no demand looks at the hosts that it has missed.
+func (s *Scheduler) weedHopes(d *demand) {
+	if d.hoped != s.calls && !slices.ContainsFunc(s.leftOver, func(room Resource) bool { return room.holds(d.Size) }) {
+		d.hopes = d.hopes[:0]
+	}
+	d.hoped = s.calls
+}
+
 // renewHopes is for when hosts that were dropped may do after all.
 func (s *Scheduler) renewHopes(d *demand) {
+	d.hoped = s.calls
 	d.hopes = slices.SortedFunc(d.hosts.places(), func(a, b *place) int { return cmp.Compare(a.name, b.name) })
 	s.wake(d)
 }
@@ -112,13 +123,15 @@ func (s *Scheduler) announce() {
 		s.serveLaggards(n)
 	}
 	for _, n := range s.gained {
+		if n.hasGained = false; n.least.holds(n.room) { // it has been taken or claimed again
+			continue
+		}
 		for _, d := range n.host.wanters {
 			if !n.least.holds(d.Size) {
 				s.hope(d, n.host)
 			}
 		}
 		s.wakeRackSleepers(n.rack)
-		n.hasGained = false
 	}
 	s.gained = s.gained[:0]
 }

@@ -257,7 +257,7 @@ func TestRandomHistoryKeepsTheRulesAndLeavesNothing(t *testing.T) {
 		h.schedule()
 		h.now = h.now.Add(absence)
 		s := h.s
-		if again := h.schedule(); !again.IsZero() || s.root.account != (account{}) || len(s.places)+len(s.claims)+s.reservations > 0 || s.offer != nothing || s.whole != nothing {
+		if again := h.schedule(); !again.IsZero() || s.root.account != (account{}) || len(s.places)+len(s.sizes)+len(s.claims)+s.reservations > 0 || s.offer != nothing || s.whole != nothing {
 			h.Errorf("again at %v, with %+v", again, s)
 		}
 		for _, q := range s.queues {

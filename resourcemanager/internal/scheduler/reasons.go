@@ -58,9 +58,9 @@ func (s *Scheduler) reasonOf(d *demand, censuses map[Resource]census) reason {
 func (s *Scheduler) census(d *demand) census {
 	open, lackCores := s.open.count(d.Size.Cores)
 	c := census{all: len(s.nodes), closed: len(s.nodes) - open, lackCores: lackCores, lackMemory: open - lackCores}
-	moved := map[*node]bool{}
+	stamp := s.nextSerial()
 	move := func(n *node, to *int) {
-		if n == nil || n.closed || moved[n] {
+		if n == nil || n.closed || n.searched == stamp {
 			return
 		}
 		if *to++; n.room.Cores < d.Size.Cores {
@@ -68,7 +68,7 @@ func (s *Scheduler) census(d *demand) census {
 		} else {
 			c.lackMemory--
 		}
-		moved[n] = true
+		n.searched = stamp
 	}
 	if s.shunned(d) != nil {
 		for _, name := range d.avoided {

@@ -56,7 +56,7 @@ func (s *Scheduler) notePassing(p *Placement) {
 
 // noteOvertaking finds the demands that are too large for the room which keeps going to others.
 func (s *Scheduler) noteOvertaking() {
-	s.unchoosy = nil
+	s.unchoosy, s.leastLaggard = nil, s.whole
 	for d := range s.demands {
 		d.lag = 0
 		switch o := s.obstacle(d, d.view()); o.kind {

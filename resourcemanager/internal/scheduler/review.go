@@ -57,7 +57,7 @@ func (s *Scheduler) review() {
 			l.failure = failure{}
 		}
 	}
-	s.serve(func(*demand) bool { return len(s.claims) < maxClaims }, s.claimFor)
+	s.serve(func() bool { return len(s.claims) < maxClaims }, func(*demand) bool { return true }, s.claimFor)
 	s.planning = false
 	s.sentence(warned)
 	s.rerankAll()

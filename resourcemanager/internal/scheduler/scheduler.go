@@ -37,7 +37,8 @@ type Scheduler struct {
 	latest  *demand // that was named, which the next call is likely to name too
 	serial  uint64  // of nodes, places, applications and placements
 
-	round        uint64 // of serving; a line or queue that has nothing to offer is marked with it
+	round        uint64           // of serving; a line or queue that has nothing to offer is marked with it
+	sizes        map[Resource]int // of all lines
 	aside        []*demand
 	sleepers     heap[sleeper]
 	rackSleepers []*demand // those of them that wait for a rack
@@ -48,6 +49,7 @@ type Scheduler struct {
 	ripe           []*node // whose claims may have their room
 	reservations   int
 	gaps           []Resource   // the room of nodes just after a container has ended, since the last review
+	leastLaggard   Resource     // no more than the size of any demand that lags
 	unchoosy       []*demand    // those that lag and prefer no place
 	victims        []*Placement // of the last review
 	planning       bool         // a review is under way, and shares count what it has decided so far
@@ -55,9 +57,10 @@ type Scheduler struct {
 	nextDeepSearch time.Time
 	nextNotices    time.Time
 
-	calls   uint64    // of Schedule
-	now     time.Time // of the latest Schedule
-	outcome Outcome
+	calls    uint64     // of Schedule that have returned, counted from 1
+	leftOver []Resource // by the last; no node had room that none of these holds
+	now      time.Time  // of the latest Schedule
+	outcome  Outcome
 }
 
 // Outcome is what the caller of Schedule must do.
@@ -72,7 +75,7 @@ type Outcome struct {
 
 // New returns a scheduler without nodes.
 func New(plan *capacity.Plan) *Scheduler {
-	s := &Scheduler{nodes: map[string]*node{}, places: map[string]*place{}, apps: map[string]*app{}}
+	s := &Scheduler{calls: 1, sizes: map[Resource]int{}, nodes: map[string]*node{}, places: map[string]*place{}, apps: map[string]*app{}}
 	s.Configure(plan)
 	return s
 }
@@ -84,7 +87,7 @@ func (s *Scheduler) nextSerial() uint64 {
 
 // Schedule places all that it can.
 func (s *Scheduler) Schedule(now time.Time) Outcome {
-	s.calls, s.now, s.outcome = s.calls+1, now, Outcome{}
+	s.now, s.outcome = now, Outcome{}
 	s.dateNodes()
 	s.measure()
 	s.openFresh()
@@ -99,6 +102,7 @@ func (s *Scheduler) Schedule(now time.Time) Outcome {
 	if len(s.sleepers.items) > 0 {
 		s.callAgain(s.sleepers.items[0].sleepsUntil)
 	}
+	s.calls, s.leftOver = s.calls+1, s.open.appendTops(s.leftOver[:0])
 	return s.outcome
 }
 

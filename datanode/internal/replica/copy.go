@@ -45,7 +45,10 @@ func (s *Store) Copy(ctx context.Context, block Info, source io.Reader) error {
 func (h *held) fill(files *fileWriter, source io.Reader, length int64) error {
 	buf := transfer.GetBuffer()
 	defer transfer.PutBuffer(buf)
+	trail := files.data.Follow() // nobody has asked for these bytes, so they should push no others out of the cache
+	defer trail.End()
 	for h.length < length {
+		trail.Pass(files.writtenBack)
 		data := buf[:min(length-h.length, transfer.PacketSize)]
 		if _, err := io.ReadFull(source, data); err != nil {
 			return err
@@ -56,6 +59,7 @@ func (h *held) fill(files *fileWriter, source io.Reader, length int64) error {
 		}
 		h.length, h.tailSum = h.length+int64(len(data)), lastSum(sums)
 	}
+	trail.Pass(length)
 	return h.volume.check(files.sync(h.entry, stateOf(h.entry)))
 }
 

@@ -242,7 +242,7 @@ func TestNamespaceAgreesWithAModelAcrossHeldFlushesAndKills(test *testing.T) {
 	})
 	for name := range t.want {
 		if name != "/" && path.Dir(name) == "/" {
-			t.mustApply(remove(name, true))
+			t.freed = append(t.freed, t.mustApply(remove(name, true)).Freed...)
 		}
 	}
 	freed := append(t.freed, t.wantOnlyTheRoot()...)

@@ -23,7 +23,7 @@ import (
 var writeFixture = flag.Bool("write-fixture", false, "write the directory of the current format; never that of a released one")
 
 const (
-	fixtureDir     = "testdata/format-1"
+	fixtureDir     = "testdata/format-2"
 	fixtureListing = fixtureDir + ".txt"
 )
 

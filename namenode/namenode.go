@@ -28,7 +28,7 @@ import (
 )
 
 // Format is the version of all that a namenode stores.
-const Format = 1
+const Format = 2
 
 type namenode struct {
 	daemon.Config

@@ -25,7 +25,7 @@ import (
 )
 
 // Format is the version of all that a resource manager stores.
-const Format = 1
+const Format = 2
 
 // Service is something that every member, leader or not, does for the applications of one type, such as telling their history.
 type Service interface {

@@ -20,10 +20,7 @@ func (l *leader) vouch(record *yarnpb.Application, submitter auth.Peer) error {
 	if len(record.Serials) > maxSerials {
 		return fault.Permission.Errorf("too many applications have submitted one another in a row; submit this one with a user's own credential")
 	}
-	record.VouchedMs = time.Now().UnixMilli()
-	if submitter.Role == auth.User && !submitter.Issued.IsZero() { // so that a revocation which is on its way covers its containers
-		record.VouchedMs = submitter.Issued.UnixMilli()
-	}
+	record.VouchedMs = submitter.Vouched().UnixMilli()
 	return l.checkSubmitterStands(record)
 }
 

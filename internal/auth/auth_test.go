@@ -213,3 +213,27 @@ func TestOnlyAConnectionBetweenSiblingsOutlastsAContainersCredential(t *testing.
 		t.Error("a user's connection outlasts her credential")
 	}
 }
+
+func TestContainerHangsUpOnADaemonToShowItsRenewedCredential(t *testing.T) {
+	c := newCluster(t)
+	server := c.node("127.0.0.1")
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	c.must(err)
+	defer listener.Close()
+	go func() {
+		if raw, err := listener.Accept(); err == nil {
+			t.Cleanup(func() { raw.Close() })
+			if conn, err := server.Accept(t.Context(), raw); err == nil {
+				conn.OutlastContainer() // so only the container can end the connection
+			}
+		}
+	}()
+	container := c.open(server.IssueContainer(Peer{Name: "alice"}, "application", time.Now().Add(4*time.Second)))
+	conn, err := container.DialForCalls(t.Context(), listener.Addr().String())
+	c.must(err)
+	defer conn.Close()
+	c.must(conn.SetReadDeadline(time.Now().Add(time.Minute)))
+	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, net.ErrClosed) {
+		t.Errorf("the read has ended with %v", err)
+	}
+}

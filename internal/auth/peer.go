@@ -66,6 +66,15 @@ func (p Peer) MayActAs(user string) error {
 	return p.Require(User)
 }
 
+// Vouched returns the time from which all that the peer now asks for counts as issued. That is the time of a user's own credential,
+// so that a revocation of the user which is on its way covers it too.
+func (p Peer) Vouched() time.Time {
+	if p.Role == User && !p.Issued.IsZero() {
+		return p.Issued
+	}
+	return time.Now()
+}
+
 // As returns what the peer counts as once it has given a name: a trusted one is then that user, and no more.
 func (p Peer) As(user string) Peer {
 	if p.Role == Trusted {

@@ -88,6 +88,16 @@ func (c *Credential) Dial(ctx context.Context, dialer *net.Dialer, address strin
 	return conn, err
 }
 
+// DialForCalls is Dial for a client that connects again by itself. A container hangs up on a daemon when half of its credential's
+// time has gone, and so comes back with the renewed one. Otherwise its tokens, which end with the one shown, would get ever shorter.
+func (c *Credential) DialForCalls(ctx context.Context, address string) (net.Conn, error) {
+	conn, err := c.Dial(ctx, new(net.Dialer), address)
+	if s, ok := conn.(*secured); ok && s.peer.Role == Node && c.Self().Application != "" {
+		s.expiry.Reset(min(time.Until(s.peer.Expires), max(time.Second, time.Until(c.Self().Expires)/2)))
+	}
+	return conn, err
+}
+
 func (c *Credential) greet(ctx context.Context, raw net.Conn, address string, dialer *net.Dialer) (net.Conn, error) {
 	deadline := time.Now().Add(handshakePatience)
 	if dialer.Timeout > 0 {

@@ -86,9 +86,13 @@ func (p *program) fetchTokens(ctx context.Context) {
 		return
 	}
 	path := filepath.Join(p.cache, fmt.Sprintf("tokens-%.12x", sha256.Sum256(fmt.Appendf(nil, "%q %q", p.credential.User(), p.site))))
-	if _, err := WriteTokens(ctx, p.site, p.credential, path, 0, p.warnings); err != nil {
+	expires, err := WriteTokens(ctx, p.site, p.credential, path, 0, p.warnings)
+	if err != nil {
 		fmt.Fprintf(p.warnings, "warning: the program gets no tokens for the cluster: %v\n", err)
 		return
+	}
+	if p.credential.Self().Application != "" {
+		fmt.Fprintf(p.warnings, "warning: a container's tokens end with its credential, at %s; submit a longer job from outside a container\n", expires.Format(time.TimeOnly))
 	}
 	p.tokens = path
 }

@@ -83,9 +83,7 @@ func Dial(credential *auth.Credential, address string) (*grpc.ClientConn, error)
 	return grpc.NewClient("passthrough:///"+address,
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithPerRPCCredentials(behalf{}),
-		grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
-			return credential.Dial(ctx, new(net.Dialer), address)
-		}),
+		grpc.WithContextDialer(credential.DialForCalls),
 		grpc.WithUnaryInterceptor(tellOrigin),
 		grpc.WithInitialWindowSize(window),
 		grpc.WithInitialConnWindowSize(window),

@@ -35,15 +35,11 @@ func (t Token) Hadoop(kind, service string) *hadooppb.Token {
 
 // NewClaim is for a peer that goes by the name of user. It lasts no longer than the peer's credential.
 func NewClaim(purpose tokenpb.Claim_Purpose, p auth.Peer, user string, lifetime time.Duration) *tokenpb.Claim {
-	now := time.Now()
-	expires := now.Add(lifetime)
+	expires := time.Now().Add(lifetime)
 	if !p.Expires.IsZero() && p.Expires.Before(expires) {
 		expires = p.Expires
 	}
-	if p.Role != auth.User || p.Issued.IsZero() { // it has not shown a credential of that user, which an earlier revocation could concern
-		p.Issued = now
-	}
-	return &tokenpb.Claim{Purpose: purpose, User: user, ExpiresMs: expires.UnixMilli(), Serials: p.Serials, IssuedNs: p.Issued.UnixNano()}
+	return &tokenpb.Claim{Purpose: purpose, User: user, ExpiresMs: expires.UnixMilli(), Serials: p.Serials, IssuedNs: p.Vouched().UnixNano()}
 }
 
 // Parse decodes an identifier, and believes none of it. Its errors, like all of this package, are of kind Permission.

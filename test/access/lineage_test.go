@@ -207,7 +207,7 @@ func TestMastersTokensOutlastRestartsButNoRevocation(t *testing.T) {
 				awaitRefusal(t, why, call)
 			}
 			refused(t, m.atScheduler(m.forScheduler)(), why)
-			refused(t, m.atNode(m.forNode)(), "")
+			refused(t, m.atNode(m.forNode)(), map[string]string{"revoked": "revoked", "withdrawn": "password is wrong"}[why])
 			c.awaitFailure(m.application, why)
 			next := c.hadoopMaster(c.As("carol"), "")
 			must(t, next.atNode(next.forNode)())

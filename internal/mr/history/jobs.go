@@ -32,7 +32,7 @@ type Job struct {
 	Unread       error // why the history file could not be read
 	SettingsFile string
 	file         string
-	contested    bool             // another user may have a history under the same id
+	confirmed    bool             // the resource manager has said whose job it is
 	tasks        map[string]*task // by id
 	attempts     []attempt        // those that have ended, in that order
 	entries      []*chronicle.Entry
@@ -113,7 +113,7 @@ func (r Reader) Job(ctx context.Context, application string) (*Job, error) {
 	if recorded == nil {
 		return &Job{Report: report, Unread: err}, nil
 	}
-	recorded.Report = report // whose verdict came last
+	recorded.Report, recorded.confirmed = report, true // its verdict came last
 	return recorded, nil
 }
 
@@ -137,7 +137,6 @@ func (f files) search(application, asker string) (*Job, error) {
 		asker = users[0]
 	}
 	if job := found[asker]; job != nil {
-		job.contested = len(users) > 1 || unread != nil
 		return job, nil
 	} else if len(users) > 1 {
 		return nil, fault.Invalid.Errorf("each of the users %s has a history of it; ask as the one whose job it was", strings.Join(users, ", "))

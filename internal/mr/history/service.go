@@ -66,7 +66,7 @@ func (s *Service) recall(ctx context.Context, id yarn.ApplicationID) (*Job, erro
 	if err == nil {
 		err = caller.RequireOwner(id.String(), job.Report.User)
 	}
-	if err == nil && job.file != "" && !job.contested {
+	if err == nil && job.confirmed { // anybody can write a history under an id that is unknown, or yet to be issued
 		s.mu.Lock()
 		s.recent = append([]*Job{job}, s.recent[:min(len(s.recent), maxRecent-1)]...)
 		s.mu.Unlock()

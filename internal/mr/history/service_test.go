@@ -166,6 +166,9 @@ func TestHistoryOfAForgottenJobCannotBeForged(t *testing.T) {
 		f.must(f.fsys.RemoveAll(historyDir))
 	}
 
+	f.put(historyDir+"abe"+file, retriedBy("abe"))
+	_, err := recall("abe") // before she has any
+	f.must(err)
 	f.put(historyDir+"ana"+file, retried)
 	for _, rival := range []string{"no history", retried, retriedBy("abe")} {
 		f.put(historyDir+"abe"+file, rival)

@@ -241,7 +241,8 @@ func (t *Table[V]) foldLongs() {
 }
 
 // count notes new keys and makes room for more. Whether it passes records on depends on their number alone, never on
-// the seeds or on a size left by an earlier task, so a map that is run again gives the same output.
+// the seeds or on a size left by an earlier task, so a map that is run again gives the same output,
+// but for the rounding of floats that are combined across spills.
 func (t *Table[V]) count(added, folded int) {
 	t.keys, t.folded = t.keys+added, t.folded+int64(folded)
 	if added == 0 {

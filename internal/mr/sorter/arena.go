@@ -50,6 +50,9 @@ func (a *arena) reset(partitions int) {
 	clear(a.free[:cap(a.free)])
 	a.partitions, a.chunks = slices.Grow(a.partitions[:0], partitions)[:partitions], append(a.chunks[:0], chunk{})
 	a.free, a.largest = a.free[:0], 0
+	if cap(a.entries) > 2*burstCount { // they were for a hot key, and memory would no longer count them
+		a.entries, a.spare = nil, nil
+	}
 }
 
 // memory returns what it takes to hold the records and to sort them.

@@ -47,7 +47,7 @@ func Partition(key []byte, partitions int) int {
 // Add copies a record into the partition of its key. After a failure it drops records; see Err.
 func (c *Collector) Add(key, value []byte) { c.AddTo(Partition(key, c.spills.Partitions), key, value) }
 
-// AddTo is Add for a job with a partitioner of its own. Equal keys must go to the same partition.
+// AddTo is Add for a job with a partitioner of its own. With a combiner, equal keys must go to the same partition.
 func (c *Collector) AddTo(partition int, key, value []byte) {
 	if c.arena.add(partition, key, value); c.arena.memory() >= max(c.Limit, leastLimit) {
 		c.spill()

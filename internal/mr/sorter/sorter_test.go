@@ -135,6 +135,9 @@ func TestBurstsKeepTheOrderWhateverTheKeysDoLater(t *testing.T) {
 		if !slices.Equal(readAll(t, readMemory(contents)), sorted(pairs)) {
 			t.Errorf("%s: the records are not those wanted in their order", name)
 		}
+		if c.arena.reset(1); cap(c.arena.entries) > 2*burstCount {
+			t.Errorf("%s: room for %d entries is kept, which no limit counts", name, cap(c.arena.entries))
+		}
 	}
 }
 

@@ -11,7 +11,7 @@ const freeStep = 1000
 // smallFile bounds the blocks that a delete frees by itself. A short file may have many, after a concat.
 const smallFile = 8
 
-// delete unlinks at once, whatever the size of the tree. FreeGarbage does the rest, unless that is less work than leaving it.
+// delete unlinks at once, whatever the size of the tree. It frees a small closed file too, and leaves all else to FreeGarbage.
 func (t Tree) delete(r *fspb.DeleteRequest, survey *fspb.Survey, result *fspb.Result) error {
 	at, err := t.find(r.Path)
 	if err != nil {

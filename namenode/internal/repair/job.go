@@ -40,7 +40,7 @@ func (j *Job) Next(h Health, cluster Cluster) *Step {
 		}
 	}
 	if target := j.target(h, cluster); target != nil {
-		sources := blocks.BestFirst(h.Block.Id, h.in(live, decommissioning, decommissioned, maintenance, corrupt), blocks.Client{Rack: target.Rack})
+		sources := blocks.BestFirst(h.Id, h.in(live, decommissioning, decommissioned, maintenance, corrupt), blocks.Client{Rack: target.Rack})
 		return &Step{target, &fspb.Task{Block: h.Block, Work: &fspb.Task_Fetch{Fetch: &fspb.Fetch{Sources: blocks.Holders(sources)}}}}
 	}
 	if h.lacksWitness() && j.NewWitness(h) == "" {

@@ -91,7 +91,11 @@ func fileRows() []row {
 	javaPutSmall := func(s system) contender {
 		return s.putSmall("Java shell, -d -t 16", s.javaShell()+" -put -d -t 16 small /")
 	}
-	javaList := func(s system) contender { return list("Java shell", s.javaShell()+" -ls /list") }
+	javaList := func(s system) contender {
+		c := list("Java shell", s.javaShell()+" -ls /list")
+		c.often = true
+		return c
+	}
 	return []row{
 		{"Put, one large file", "", []comparison{
 			onHDFS(shellPut, javaPut(hdfs), 2),

@@ -36,6 +36,7 @@ type contender struct {
 	run    string
 	check  string // not timed; it must succeed after each run
 	once   bool   // too slow to repeat, and too long for warming up to matter
+	often  bool   // so close to its peer that it takes three times the runs to tell them apart
 
 	// With a label, run prints figures itself, in a column of the lines that start so. It may print one, or do all $ROUNDS.
 	// Then other contenders can find theirs in the same output, and it is not run again for them.
@@ -58,9 +59,9 @@ func (b *bench) row(r row) error {
 		}
 	}
 	figures := map[contender][]float64{}
-	for round := range 1 + b.runs {
+	for round := range 1 + 3*b.runs {
 		for _, c := range contenders {
-			if len(figures[c]) > round || c.once && round > 0 {
+			if len(figures[c]) > round || c.once && round > 0 || !c.often && round > b.runs {
 				continue
 			}
 			more, err := b.measure(c)

@@ -40,7 +40,7 @@ var sortRows = []row{
 		comparison{peer: contender{name: "DuckDB, local file", run: "peers duckdb sort records duck", check: "cmp duck expected"}},
 		comparison{peer: contender{
 			name: "Hadoop, local runner", before: "peers dfs -rm -r -f /out", once: true,
-			run: "peers hadoop SortLines " + allCores + " /records /out", check: fromHDFS("/out", sameBytes),
+			run: "peers hadoop SortLines " + hadoopAtItsBest + " /records /out", check: fromHDFS("/out", sameBytes),
 		}},
 		floor(contender{}, syncedCopies(3, "records")),
 	),

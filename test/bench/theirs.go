@@ -7,7 +7,7 @@ func theirJobs() row {
 	}
 	hadoop := func(s system) contender {
 		return contender{
-			name: "Hadoop's word count", before: s.cli + " rm -r -f /out",
+			name: "Hadoop's word count", before: s.cli + " rm -r -f /out", often: true,
 			run: hadoopWordCount + " -fs " + s.uri + " /modest /out", check: check(s, "/out"),
 		}
 	}

@@ -10,8 +10,9 @@ func withinContainers(memoryMB string) string {
 const (
 	defaultContainers = "1024"
 
-	allCores        = `-D mapreduce.local.map.tasks.maximum="$(nproc)"`
-	hadoopWordCount = "peers hadoop WordCount " + allCores
+	// By default Hadoop uses one core, and notices a job's end only at the next whole second.
+	hadoopAtItsBest = `-D mapreduce.local.map.tasks.maximum="$(nproc)" -D mapreduce.client.progressmonitor.pollinterval=20`
+	hadoopWordCount = "peers hadoop WordCount " + hadoopAtItsBest
 )
 
 // wordCount is a row for a local file. The last peer is Hadoop, whose output is the reference, byte for byte: that of gdfs

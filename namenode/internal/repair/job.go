@@ -43,7 +43,8 @@ func (j *Job) Next(h Health, cluster Cluster) *Step {
 		sources := blocks.BestFirst(h.Id, h.in(live, decommissioning, decommissioned, maintenance, corrupt), blocks.Client{Rack: target.Rack})
 		return &Step{target, &fspb.Task{Block: h.Block, Work: &fspb.Task_Fetch{Fetch: &fspb.Fetch{Sources: blocks.Holders(sources)}}}}
 	}
-	if h.lacksWitness() && j.NewWitness(h) == "" {
+	// Readers prefer one replica, so damage that has struck the others too would wait for the scanner.
+	if len(j.condemned) > 0 || h.lacksWitness() && j.NewWitness(h) == "" {
 		for _, r := range h.in(live) {
 			if !j.tried(r.Node.Id) {
 				return verify(h, r)

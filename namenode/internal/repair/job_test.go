@@ -145,7 +145,7 @@ func TestSteps(t *testing.T) {
 		{"maintenance copies nothing", 2, "A:has,resting,dead B:has C", Job{}, ""},
 		{"but for a last replica", 1, "A:has,resting B", Job{}, "fetch B"},
 		{"a false complaint", 2, "A:has B:has", Job{Doubted: []string{"B"}}, "verify B"},
-		{"a true one", 2, "A:has B:rotten", Job{Doubted: []string{"B"}}, "verify! B, fetch B"},
+		{"a true one", 2, "A:has B:rotten", Job{Doubted: []string{"B"}}, "verify! B, fetch B, verify A"},
 		{"a move", 2, "A:has B:has C", Job{Move: &Move{From: "B", To: "C"}}, "fetch C, drop B"},
 		{"a move that fails", 2, "A:has B:has C:broken", Job{Move: &Move{From: "B", To: "C"}}, "fetch! C"},
 	} {

@@ -43,7 +43,7 @@ func revokeCredential(ctx context.Context, args []string) error {
 		return err
 	}
 	if isStranger(r) {
-		return errors.New("it is on the list now, but no such credential has been issued here, so the one that you mean may still count; compare `gdfs credentials list`")
+		return fmt.Errorf("%s is revoked, but no such credential has been issued here, so the one that you mean may still count; compare `gdfs credentials list`", what)
 	}
 	fmt.Println(what, "is revoked")
 	return nil

@@ -52,11 +52,20 @@ func findWords(t Text) (starts, ends uint64, scanned int) {
 		scanned = 63 - bits.LeadingZeros64(starts) // the next window begins with the word that this one cuts
 		starts &^= 1 << scanned
 	case cut:
-		for scanned < len(t) && nonSpaces(uint64(t[scanned]))&1 != 0 {
-			scanned++
-		}
+		scanned += wordLength(t[scanned:])
 	}
 	return starts, ends, scanned
+}
+
+// wordLength returns how many bytes t has before its first separator.
+func wordLength(t Text) int {
+	for at := 0; at < len(t); at += 16 {
+		low, high := word.Load(t[at:])
+		if spaces := ^uint16(nonSpaces(low) | nonSpaces(high)<<8); spaces != 0 {
+			return at + bits.TrailingZeros16(spaces)
+		}
+	}
+	return len(t)
 }
 
 // nonSpaces returns a bit for each of the 8 bytes of w that is not a separator.

@@ -218,6 +218,7 @@ func (t *Table[V]) foldLongs() {
 			t.touched += uint64(key[0] + key[len(key)-1])
 		}
 	}
+	t.reserveLong(len(t.waiting))
 	added := 0
 	for i := range records {
 		record := &records[i]
@@ -238,6 +239,14 @@ func (t *Table[V]) foldLongs() {
 	}
 	t.waiting = t.waiting[:0]
 	t.count(added, len(records)-added)
+}
+
+// reserveLong makes room for more bytes of long keys. Left to append, they would be copied five times over, into small pages.
+func (t *Table[V]) reserveLong(bytes int) {
+	if old := t.long; len(old)+bytes > cap(old) {
+		t.long = append(hugepage.Make[byte](max(len(old)+bytes, min(2*cap(old), t.limit/2+2*mostWaiting)))[:0], old...)
+		hugepage.Free(old[:cap(old)])
+	}
 }
 
 // count notes new keys and makes room for more. Whether it passes records on depends on their number alone, never on

@@ -37,9 +37,12 @@ func Partition(key []byte, partitions int) int {
 	if partitions == 1 {
 		return 0
 	}
-	hash := int32(1)
+	hash, signed := int32(1), func(b byte) int32 { return int32(int8(b)) }
+	for ; len(key) >= 4; key = key[4:] { // four steps at once, of which only one waits for the hash so far
+		hash = 31*31*31*31*hash + (31*31*31*signed(key[0]) + 31*31*signed(key[1]) + 31*signed(key[2]) + signed(key[3]))
+	}
 	for _, b := range key {
-		hash = 31*hash + int32(int8(b))
+		hash = 31*hash + signed(b)
 	}
 	return int(uint32(hash&math.MaxInt32) % uint32(partitions))
 }

@@ -137,17 +137,8 @@ func (s *session) update(update *yarnpb.MasterUpdate) error {
 		return nil
 	}
 	app.heard, app.silence = true, 0
-	for _, ask := range update.Asks {
-		kind := scheduler.Kind{Priority: ask.Priority, Size: resourceOf(ask.Size)}
-		if err := cmp.Or(checkSize(ask.Size), l.scheduler.AdmitKind(app.name(), kind)); err != nil {
-			return err
-		}
-		if ask.Location == yarn.AnyLocation {
-			l.scheduler.Ask(app.name(), kind, int(ask.Count))
-			l.scheduler.Avoid(app.name(), kind, ask.Avoid)
-		} else {
-			l.scheduler.Prefer(app.name(), kind, ask.Location, int(ask.Count))
-		}
+	if err := l.ask(app.name(), update.Asks); err != nil {
+		return err
 	}
 	for _, id := range update.Release {
 		delete(s.unreported, id)
@@ -161,6 +152,30 @@ func (s *session) update(update *yarnpb.MasterUpdate) error {
 	if update.Status != nil {
 		app.status = update.Status
 		app.touch()
+	}
+	return nil
+}
+
+// ask tells the scheduler of each run of one kind together.
+func (l *leader) ask(app string, asks []*yarnpb.Ask) error {
+	kindOf := func(ask *yarnpb.Ask) scheduler.Kind {
+		return scheduler.Kind{Priority: ask.Priority, Size: resourceOf(ask.Size)}
+	}
+	for len(asks) > 0 {
+		kind := kindOf(asks[0])
+		if err := cmp.Or(checkSize(asks[0].Size), l.scheduler.AdmitKind(app, kind)); err != nil {
+			return err
+		}
+		var preferences []scheduler.Preference
+		for ; len(asks) > 0 && kindOf(asks[0]) == kind; asks = asks[1:] {
+			if ask := asks[0]; ask.Location == yarn.AnyLocation {
+				l.scheduler.Ask(app, kind, int(ask.Count))
+				l.scheduler.Avoid(app, kind, ask.Avoid)
+			} else {
+				preferences = append(preferences, scheduler.Preference{Location: ask.Location, Count: ask.Count})
+			}
+		}
+		l.scheduler.Prefer(app, kind, preferences...)
 	}
 	return nil
 }

@@ -85,7 +85,7 @@ func (s *Scheduler) ClearAsks(name string) {
 		s.setTotal(d, 0)
 		s.clearPreferences(d)
 	}
-	a.demands, a.told.OthersWait, s.latest = nil, false, nil
+	a.demands, a.told.OthersWait = nil, false
 }
 
 // Ask sets how many more containers of a kind an application wants.
@@ -106,15 +106,10 @@ func (s *Scheduler) Avoid(name string, kind Kind, nodes []string) {
 
 // demand returns nil for an application that has been removed.
 func (s *Scheduler) demand(name string, kind Kind) *demand {
-	if d := s.latest; d != nil && d.Kind == kind && d.app.name == name {
-		return d
+	if a := s.apps[name]; a != nil {
+		return a.demand(kind)
 	}
-	a := s.apps[name]
-	if a == nil {
-		return nil
-	}
-	s.latest = a.demand(kind)
-	return s.latest
+	return nil
 }
 
 func (a *app) demand(kind Kind) *demand {

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"cmp"
-	"math"
 	"slices"
 )
 
@@ -33,10 +32,41 @@ func (d *demand) wishesFor(p *place) *wishes {
 	return &d.hosts
 }
 
-// Prefer sets how many of the containers of a kind an application would like on one host, or in one /rack.
-func (s *Scheduler) Prefer(name string, kind Kind, location string, count int) {
-	if d := s.demand(name, kind); d != nil {
-		s.prefer(d, s.place(location), int32(max(0, min(count, math.MaxInt32))))
+// Preference is how many containers an application would like on one host, or in one /rack.
+type Preference struct {
+	Location string
+	Count    int32
+}
+
+// Prefer sets some of the preferences for a kind of container.
+func (s *Scheduler) Prefer(name string, kind Kind, preferences ...Preference) {
+	d := s.demand(name, kind)
+	if d == nil {
+		return
+	}
+	for batch := range slices.Chunk(preferences, touchBatch) {
+		s.touch(d, batch)
+		for _, p := range batch {
+			s.prefer(d, s.place(p.Location), max(0, p.Count))
+		}
+	}
+}
+
+const touchBatch = 16
+
+// touch brings into the cache what prefer will need. Here the misses overlap; there, each would wait for the last.
+func (s *Scheduler) touch(d *demand, batch []Preference) {
+	var places [touchBatch]*place
+	for i, p := range batch {
+		places[i] = s.places[p.Location]
+	}
+	for _, p := range places[:len(batch)] {
+		if p != nil {
+			s.touched += d.wishesFor(p).touch(p)
+			if n := len(p.wanters); n > 0 && p.wanters[0] == p.wanters[n-1] {
+				s.touched++
+			}
+		}
 	}
 }
 

@@ -112,7 +112,7 @@ func (h *history) act() {
 		h.ask(a, h.IntN(8))
 		h.avoids[a] = pick(h.Rand, "", "", node)
 		h.s.Avoid(name, a.Kind, slices.DeleteFunc([]string{h.avoids[a]}, func(n string) bool { return n == "" }))
-		h.s.Prefer(name, a.Kind, pick(h.Rand, fmt.Sprint("host-n", h.IntN(10)), "/r1", "/r2"), h.IntN(3))
+		h.s.Prefer(name, a.Kind, Preference{pick(h.Rand, fmt.Sprint("host-n", h.IntN(10)), "/r1", "/r2"), int32(h.IntN(3))})
 	case dice < 80:
 		h.release(func(p *Placement) bool { return slices.Contains(h.stopping, p) })
 	default:

@@ -76,7 +76,6 @@ func (s *Scheduler) AdmitKind(name string, kind Kind) error {
 	if a == nil || len(a.demands) < maxKinds || slices.ContainsFunc(a.demands, func(d *demand) bool { return d.Kind == kind }) {
 		return nil
 	}
-	s.latest = nil
 	a.demands = slices.DeleteFunc(a.demands, func(d *demand) bool { return d.total+d.hosts.size+d.racks.size == 0 })
 	if len(a.demands) >= maxKinds {
 		return fault.Invalid.Errorf("an application can wait for containers of at most %d priorities and sizes at once; use fewer", maxKinds)

@@ -135,7 +135,7 @@ func (sc *scenario) play(words []string) {
 		s.Avoid(args[0], kind, strings.Fields(options["avoid"]))
 		for _, word := range args[4:] {
 			if key, value, _ := strings.Cut(word, "="); key != "priority" && key != "avoid" {
-				s.Prefer(args[0], kind, key, sc.number(value))
+				s.Prefer(args[0], kind, Preference{key, int32(sc.number(value))})
 			}
 		}
 	case "adopt":

@@ -34,8 +34,7 @@ type Scheduler struct {
 
 	apps    map[string]*app
 	arrived []*app
-	latest  *demand // that was named, which the next call is likely to name too
-	serial  uint64  // of nodes, places, applications and placements
+	serial  uint64 // of nodes, places, applications and placements
 
 	round        uint64           // of serving; a line or queue that has nothing to offer is marked with it
 	sizes        map[Resource]int // of all lines
@@ -61,6 +60,7 @@ type Scheduler struct {
 	leftOver []Resource // by the last; no node had room that none of these holds
 	now      time.Time  // of the latest Schedule
 	outcome  Outcome
+	touched  int32 // keeps the loads that only fill the cache from being optimized away
 }
 
 // Outcome is what the caller of Schedule must do.

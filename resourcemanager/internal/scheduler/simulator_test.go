@@ -130,6 +130,7 @@ func (t *task) setPending(pending bool) {
 
 // tell sends the counts that have changed, in the order of a task's places so that a seed decides all.
 func (sim *simulator) tell(j *job, places ...string) {
+	var preferences []Preference
 	for _, place := range places {
 		if !j.stale[place] {
 			continue
@@ -138,8 +139,11 @@ func (sim *simulator) tell(j *job, places ...string) {
 		if count := j.pending[place]; place == anywhere {
 			sim.call(func() { sim.s.Ask(j.name, j.kind, count) })
 		} else {
-			sim.call(func() { sim.s.Prefer(j.name, j.kind, place, count) })
+			preferences = append(preferences, Preference{place, int32(count)})
 		}
+	}
+	if len(preferences) > 0 {
+		sim.call(func() { sim.s.Prefer(j.name, j.kind, preferences...) })
 	}
 }
 

@@ -32,6 +32,14 @@ func (t *tally) count(p *place) int32 {
 	return t.slots[t.find(p, p.hash)].count
 }
 
+// touch reads the slot at which a search for a place begins.
+func (t *tally) touch(p *place) int32 {
+	if len(t.slots) == 0 {
+		return 0
+	}
+	return t.slots[int(p.hash)&(len(t.slots)-1)].count
+}
+
 // set removes a place whose count is not above 0. It returns the change in size.
 func (t *tally) set(p *place, count int32) (change int) {
 	if count > 0 && 4*t.size >= 3*len(t.slots) {

@@ -8,10 +8,7 @@ import (
 // freeStep bounds the work of one FreeGarbage command, and so how long it holds up other calls.
 const freeStep = 1000
 
-// smallFile bounds the blocks that a delete frees by itself. A short file may have many, after a concat.
-const smallFile = 8
-
-// delete unlinks at once, whatever the size of the tree. It frees a small closed file too, and leaves all else to FreeGarbage.
+// delete unlinks at once, whatever the size of the tree. What it cannot free at once, it leaves to FreeGarbage.
 func (t Tree) delete(r *fspb.DeleteRequest, survey *fspb.Survey, result *fspb.Result) error {
 	at, err := t.find(r.Path)
 	if err != nil {
@@ -27,12 +24,8 @@ func (t Tree) delete(r *fspb.DeleteRequest, survey *fspb.Survey, result *fspb.Re
 		return err
 	}
 	n := at.node
-	if t.unlink(at.dir, n); n.Directory || n.Writer != nil || n.Length > n.BlockSize {
-		t.discard(n)
-		return nil
-	}
-	t.credit(t.above(n), t.usage(n))
-	if t.free(n, smallFile, result) == smallFile {
+	t.unlink(at.dir, n)
+	if t.credit(t.above(n), t.usage(n)); !t.freeAtOnce(n, result) {
 		t.leave(n)
 	}
 	return nil
@@ -61,7 +54,11 @@ func (t Tree) freeGarbage(result *fspb.Result) {
 		if n == nil {
 			return // damage, which has stopped the member
 		}
-		parts := t.free(n, budget, result)
+		free := t.freeFile
+		if n.Directory {
+			free = t.freeDirectory
+		}
+		parts := free(n, budget, result)
 		if parts == budget {
 			return
 		}
@@ -72,29 +69,61 @@ func (t Tree) freeGarbage(result *fspb.Result) {
 	}
 }
 
-// free removes up to limit entries or blocks of n, and returns how many. If they are fewer, it removes n too.
-func (t Tree) free(n *inode, limit int, result *fspb.Result) int {
-	prefix := key(extentPrefix, n.id)
-	if n.Directory {
-		prefix = key(entryPrefix, n.id)
+// freeFile removes up to limit blocks of a file, and returns how many. If they are fewer, it removes the file too.
+func (t Tree) freeFile(file *inode, limit int, result *fspb.Result) int {
+	prefix := key(extentPrefix, file.id)
+	extents := t.tx.Keys(prefix, limit)
+	for _, extent := range extents {
+		t.freeBlock(decodeID(t.tx.Get(prefix+extent)), result)
+		t.tx.Delete(prefix + extent)
 	}
-	parts := t.tx.Keys(prefix, limit)
-	for _, part := range parts {
-		if value := t.tx.Get(prefix + part); n.Directory {
-			t.tx.Put(key(garbagePrefix, decodeID(value)), nil)
-		} else {
-			t.freeBlock(decodeID(value), result)
+	if len(extents) < limit {
+		if file.Writer != nil {
+			t.release(file, result)
 		}
-		t.tx.Delete(prefix + part)
+		t.tx.Delete(key(inodePrefix, file.id))
 	}
-	if len(parts) < limit {
-		if n.Writer != nil {
-			t.release(n, result)
+	return len(extents)
+}
+
+// freeDirectory does the same with entries. It notes where it has stopped, or the next step would wade through their tombstones.
+func (t Tree) freeDirectory(dir *inode, limit int, result *fspb.Result) int {
+	garbage := key(garbagePrefix, dir.id)
+	var names []string
+	var children []uint64
+	for name, entry := range t.tx.Scan(key(entryPrefix, dir.id), string(t.tx.Get(garbage))) {
+		if names, children = append(names, name), append(children, decodeID(entry)); len(names) == limit {
+			break
 		}
-		if n.Directory {
-			t.tx.Delete(key(usagePrefix, n.id))
-		}
-		t.tx.Delete(key(inodePrefix, n.id))
 	}
-	return len(parts)
+	for i, name := range names {
+		t.tx.Delete(entryKey(dir.id, name))
+		if child := t.inode(children[i]); child != nil && !t.freeAtOnce(child, result) {
+			t.tx.Put(key(garbagePrefix, child.id), nil)
+		}
+	}
+	if len(names) == limit {
+		t.tx.Put(garbage, []byte(names[limit-1]))
+	} else {
+		t.dropDirectory(dir)
+	}
+	return len(names)
+}
+
+// freeAtOnce frees an empty directory or a closed file of one block, and reports whether n was such.
+// A short file may have many, after a concat, and then loses only the first two.
+func (t Tree) freeAtOnce(n *inode, result *fspb.Result) bool {
+	if !n.Directory {
+		return n.Writer == nil && n.Length <= n.BlockSize && t.freeFile(n, 2, result) < 2
+	}
+	empty := t.isEmpty(n)
+	if empty {
+		t.dropDirectory(n)
+	}
+	return empty
+}
+
+func (t Tree) dropDirectory(dir *inode) {
+	t.tx.Delete(key(usagePrefix, dir.id))
+	t.tx.Delete(key(inodePrefix, dir.id))
 }

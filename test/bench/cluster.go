@@ -57,9 +57,10 @@ func repairRow() row {
 	const home = "export GDFS_HOME=homes/repair; "
 	lost := contender{
 		name: "start to a sound fsck",
-		before: home + `gjps -l | awk '/datanode-2$/ { print $1 }' >lost && kill -9 "$(<lost)"
-			while gjps | grep -q "^$(<lost) "; do sleep 0.01; done; rm -r homes/repair/datanode-2`,
-		run:   home + `gdfs start; until gdfs fsck / | grep -q 'Average block replication:\s*3.0$'; do sleep 0.02; ((SECONDS < 120)); done`,
+		before: home + `read -r pid _ address _ < <(gjps -l | grep 'datanode-2$'); kill -9 "$pid"
+			until gdfs dfsadmin -report -dead | grep -q "$address"; do sleep 0.01; ((SECONDS < 120)); done
+			while gjps | grep -q "^$pid "; do sleep 0.01; done; rm -r homes/repair/datanode-2; gdfs dfsadmin -forget "$address"`,
+		run:   home + `gdfs start --free-ports; until gdfs fsck / | grep -q 'Average block replication:\s*3.0$'; do sleep 0.02; ((SECONDS < 120)); done`,
 		check: home + `test "$(du -sm homes/repair/datanode-2 | cut -f 1)" -ge "$MIB" && gdfs dfs -cat /corpus | cmp - corpus`,
 	}
 	return row{

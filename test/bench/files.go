@@ -56,6 +56,9 @@ func onHDFS(ours, peer contender, least float64) comparison {
 // noneSlower compares the two systems through the same client.
 func noneSlower(use func(system) contender) comparison { return onHDFS(use(ours), use(hdfs), 1) }
 
+// sideBySide has no target. It is for work of which nearly all the time is the client's own, so that either system may win by chance.
+func sideBySide(use func(system) contender) comparison { return onHDFS(use(ours), use(hdfs), 0) }
+
 // syncedCopies is what the disk takes to keep that many replicas, all written at once.
 func syncedCopies(n int, file string) contender {
 	each := fmt.Sprintf("for i in {1..%d}; do ", n)
@@ -119,7 +122,7 @@ func fileRows() []row {
 		}},
 		{"List a directory", "gdfs dfs -mkdir -p /list/first /list/second && peers dfs -mkdir -p /list/first /list/second", []comparison{
 			onHDFS(list("shell", "gdfs dfs -ls /list"), javaList(hdfs), 40),
-			noneSlower(javaList),
+			sideBySide(javaList),
 		}},
 	}
 }

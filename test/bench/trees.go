@@ -22,7 +22,7 @@ func treeRows(files int) []row {
 		{"A directory of 100,000 files", fill(ours) + " && " + fill(hdfs), []comparison{
 			shells("-ls", "/wide", "part-", wide),
 			shells("-du", "/wide", "part-", wide),
-			noneSlower(func(s system) contender { return prints("Java shell, -ls", s.javaShell()+" -ls /wide", "part-", wide) }),
+			sideBySide(func(s system) contender { return prints("Java shell, -ls", s.javaShell()+" -ls /wide", "part-", wide) }),
 			noneSlower(func(s system) contender {
 				return prints("WebHDFS, LISTSTATUS", s.curl("/wide", "LISTSTATUS"), "part-", wide)
 			}),

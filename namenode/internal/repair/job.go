@@ -19,6 +19,7 @@ type Job struct {
 	proven     []string          // datanodes that have verified or fetched their replica in this job
 	condemned  []string          // those that have found theirs corrupt
 	failed     map[string]string // those that have failed a step, and why
+	replacing  bool              // a copy has been ordered while a replica was known to be corrupt
 	unreadable bool              // some chunk is sound in no source, so another target would do no better
 	moved      bool
 }
@@ -40,11 +41,12 @@ func (j *Job) Next(h Health, cluster Cluster) *Step {
 		}
 	}
 	if target := j.target(h, cluster); target != nil {
+		j.replacing = j.replacing || h.count(corrupt) > 0
 		sources := blocks.BestFirst(h.Id, h.in(live, decommissioning, decommissioned, maintenance, corrupt), blocks.Client{Rack: target.Rack})
 		return &Step{target, &fspb.Task{Block: h.Block, Work: &fspb.Task_Fetch{Fetch: &fspb.Fetch{Sources: blocks.Holders(sources)}}}}
 	}
 	// Readers prefer one replica, so damage that has struck the others too would wait for the scanner.
-	if len(j.condemned) > 0 || h.lacksWitness() && j.NewWitness(h) == "" {
+	if len(j.condemned) > 0 || j.replacing && len(j.proven) > 0 || h.lacksWitness() && j.NewWitness(h) == "" {
 		for _, r := range h.in(live) {
 			if !j.tried(r.Node.Id) {
 				return verify(h, r)

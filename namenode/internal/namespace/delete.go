@@ -71,19 +71,22 @@ func (t Tree) freeGarbage(result *fspb.Result) {
 
 // freeFile removes up to limit blocks of a file, and returns how many. If they are fewer, it removes the file too.
 func (t Tree) freeFile(file *inode, limit int, result *fspb.Result) int {
-	prefix := key(extentPrefix, file.id)
-	extents := t.tx.Keys(prefix, limit)
-	for _, extent := range extents {
-		t.freeBlock(decodeID(t.tx.Get(prefix+extent)), result)
-		t.tx.Delete(prefix + extent)
-	}
-	if len(extents) < limit {
+	extents := t.tx.Keys(key(extentPrefix, file.id), limit)
+	if t.freeExtents(file, extents, result); len(extents) < limit {
 		if file.Writer != nil {
 			t.release(file, result)
 		}
 		t.tx.Delete(key(inodePrefix, file.id))
 	}
 	return len(extents)
+}
+
+func (t Tree) freeExtents(file *inode, offsets []string, result *fspb.Result) {
+	for _, offset := range offsets {
+		extent := key(extentPrefix, file.id) + offset
+		t.freeBlock(decodeID(t.tx.Get(extent)), result)
+		t.tx.Delete(extent)
+	}
 }
 
 // freeDirectory does the same with entries. It notes where it has stopped, or the next step would wade through their tombstones.
@@ -110,17 +113,22 @@ func (t Tree) freeDirectory(dir *inode, limit int, result *fspb.Result) int {
 	return len(names)
 }
 
-// freeAtOnce frees an empty directory or a closed file of one block, and reports whether n was such.
-// A short file may have many, after a concat, and then loses only the first two.
+// freeAtOnce frees an empty directory or a closed file of at most one block, and reports whether n was such.
 func (t Tree) freeAtOnce(n *inode, result *fspb.Result) bool {
-	if !n.Directory {
-		return n.Writer == nil && n.Length <= n.BlockSize && t.freeFile(n, 2, result) < 2
+	if n.Directory {
+		empty := t.isEmpty(n)
+		if empty {
+			t.dropDirectory(n)
+		}
+		return empty
 	}
-	empty := t.isEmpty(n)
-	if empty {
-		t.dropDirectory(n)
+	extents := t.tx.Keys(key(extentPrefix, n.id), 2)
+	if n.Writer != nil || len(extents) > 1 {
+		return false
 	}
-	return empty
+	t.freeExtents(n, extents, result)
+	t.tx.Delete(key(inodePrefix, n.id))
+	return true
 }
 
 func (t Tree) dropDirectory(dir *inode) {

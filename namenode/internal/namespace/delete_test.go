@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/proto/fspb"
 )
 
 func TestKillDuringALargeDeleteResumesAndSparesWhatWasMovedOut(t *testing.T) {
@@ -45,6 +46,36 @@ func TestKillDuringALargeDeleteResumesAndSparesWhatWasMovedOut(t *testing.T) {
 	m.mustApply(remove("/doomed", false))
 	if last := m.wantOnlyTheRoot(); !slices.Equal(last, []uint64{dear}) {
 		t.Errorf("the moved tree held blocks %v, want %d", last, dear)
+	}
+}
+
+func TestWideTreeOfEveryKindOfEntryIsFreedInSteps(t *testing.T) {
+	m := newMachine(t)
+	m.mustApply(mkdir("/wide", false))
+	var blocks []uint64
+	write := func(name string) {
+		file := m.mustApply(create(name, false, false))
+		m.mustApply(&fspb.Command{Change: &fspb.Command_Complete{Complete: &fspb.CompleteRequest{File: file.Status.Id, Last: filled(file)}}})
+		blocks = append(blocks, file.Added.Block.Id)
+	}
+	for n := range 2*freeStep + 100 {
+		switch name := fmt.Sprint("/wide/", n); n % 20 {
+		case 0:
+			m.mustApply(mkdir(name, false))
+		case 1:
+			m.mustApply(mkdir(name, false))
+			write(name + "/inner")
+		case 2:
+			write(name)
+			write(name + ".second")
+			m.mustApply(concat(name, name+".second"))
+		default:
+			write(name)
+		}
+	}
+	m.mustApply(remove("/wide", true))
+	if freed := slices.Sorted(slices.Values(m.wantOnlyTheRoot())); !slices.Equal(freed, blocks) {
+		t.Errorf("%d blocks were freed, want each of %d once", len(freed), len(blocks))
 	}
 }
 

@@ -9,7 +9,7 @@
 //	b block            BlockRecord
 //	u inode            the sums of the directory's tree, less the directory itself
 //	l inode            the client that has the file open, or nothing if it waits to be recovered
-//	g inode            nothing: the inode is deleted, and waits to be freed
+//	g inode            the inode is deleted, and waits to be freed; for a directory, the name up to which it has been
 //	t last             first: a range of the sequence that an earlier term issued
 //	x block            when the block was freed, in Unix milliseconds; kept for a day
 //	d id               DatanodeRecord

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -256,6 +257,14 @@ func TestPartitionIsHadoops(t *testing.T) {
 		if got := Partition([]byte(key), 3); got != want {
 			t.Errorf("%q goes to part %d, want %d", key, got, want)
 		}
+	}
+	random, hash := rand.New(rand.NewPCG(1, 0)), int32(1)
+	for key := []byte{}; len(key) < 200; {
+		if got, want := Partition(key, 1_000_003), int(hash&math.MaxInt32%1_000_003); got != want {
+			t.Fatalf("%x goes to part %d, and by one byte at a time to %d", key, got, want)
+		}
+		key = append(key, byte(random.Uint32()))
+		hash = 31*hash + int32(int8(key[len(key)-1]))
 	}
 }
 

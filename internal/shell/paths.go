@@ -82,7 +82,7 @@ func (s *shell) parentHints(it item) []hint {
 func (s *shell) homeHint(it item) []hint {
 	if home := dfspath.Home(s.fsys.User()); it.cluster() == s.fsys && dfspath.Within(it.path, home) {
 		if _, err := s.fsys.Info(home); errors.Is(err, fs.ErrNotExist) {
-			return []hint{{fs.ErrNotExist, "relative paths start at " + home + "; make it with `gdfs dfs -mkdir -p " + home + "`"}}
+			return []hint{{fs.ErrNotExist, "relative paths start at " + home + "; make it with `gdfs dfs -mkdir -p " + home + "`, or have the superuser make it and -chown it to you"}}
 		}
 	}
 	return nil

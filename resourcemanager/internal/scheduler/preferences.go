@@ -63,7 +63,7 @@ func (s *Scheduler) touch(d *demand, batch []Preference) {
 	for _, p := range places[:len(batch)] {
 		if p != nil {
 			s.touched += d.wishesFor(p).touch(p)
-			if n := len(p.wanters); n > 0 && p.wanters[0] == p.wanters[n-1] {
+			if n := len(p.wanters); n > 0 && p.wanters[0] == p.wanters[n-1] { // only to load both ends
 				s.touched++
 			}
 		}

@@ -22,7 +22,7 @@ func callRows() (rows []row) {
 	)
 	// A cluster is stopped afterwards, or the next contender would share the host with its freeing of what the load has left.
 	ownCluster := func(name, start, kind string) contender {
-		return contender{name: name, run: start + calls + ` "$ROUNDS"; gdfs stop`, label: kind + " seconds"}
+		return contender{name: name, run: start + calls + " $ROUNDS; gdfs stop", label: kind + " seconds"}
 	}
 	// A caller waits for each answer, so no sync can serve more than 32 changes.
 	logSyncs := contender{
@@ -32,11 +32,11 @@ func callRows() (rows []row) {
 	for _, kind := range kinds {
 		client := func(name, run string) func(system) contender {
 			return func(s system) contender {
-				return contender{name: name, run: run + ` "$ROUNDS"`, label: kind.name + " seconds", column: s.column}
+				return contender{name: name, run: run, label: kind.name + " seconds", column: s.column}
 			}
 		}
-		native := client("Go client", calls)(ours)
-		java := client("Java client", "peers hadoop MetaBench "+ours.uri+","+hdfs.uri+" 32 16000")
+		native := client("Go client", calls+" $ROUNDS_OFTEN")(ours)
+		java := client("Java client", "peers hadoop MetaBench "+ours.uri+","+hdfs.uri+" 32 16000 $ROUNDS_OFTEN")
 		r := row{"Calls, " + kind.work, "", []comparison{onHDFS(native, java(hdfs), kind.least)}}
 		if kind.name == "mkdir" {
 			r.comparisons = append(r.comparisons, floor(native, logSyncs))
@@ -46,7 +46,7 @@ func callRows() (rows []row) {
 			onHDFS(ownCluster("Go client, secured", secured, kind.name), java(hdfs), 0),
 			noneSlower(java))
 		if kind.web {
-			r.comparisons = append(r.comparisons, noneSlower(client("WebHDFS, a quarter as many", "goclient webhdfs "+ours.web+","+hdfs.web+" 32 4000")))
+			r.comparisons = append(r.comparisons, noneSlower(client("WebHDFS, a quarter as many", "goclient webhdfs "+ours.web+","+hdfs.web+" 32 4000 $ROUNDS")))
 		}
 		rows = append(rows, r)
 	}

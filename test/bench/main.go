@@ -88,7 +88,8 @@ func run(ctx context.Context, _ []string) (err error) {
 	}
 	root := strings.TrimSpace(string(module))
 	b.env = append(os.Environ(), "MODULE="+root, "GDFS_HOME="+filepath.Join(b.dir, "home"), "LC_ALL=C", fmt.Sprint("MIB=", *size),
-		fmt.Sprint("ROUNDS=", 1+b.runs), fmt.Sprintf("PATH=%s/bin:%s/test/peers:%s", b.dir, root, os.Getenv("PATH")))
+		fmt.Sprint("ROUNDS=", 1+b.runs), fmt.Sprint("ROUNDS_OFTEN=", 1+often*b.runs),
+		fmt.Sprintf("PATH=%s/bin:%s/test/peers:%s", b.dir, root, os.Getenv("PATH")))
 	defer func() {
 		b.ctx = context.WithoutCancel(ctx)
 		_, stopErr := b.script(tearDown)

@@ -9,6 +9,9 @@ import (
 	"time"
 )
 
+// often is how many times the runs it takes to tell close contenders apart on a noisy host.
+const often = 3
+
 // row is one piece of work.
 type row struct {
 	name        string
@@ -36,9 +39,9 @@ type contender struct {
 	run    string
 	check  string // not timed; it must succeed after each run
 	once   bool   // too slow to repeat, and too long for warming up to matter
-	often  bool   // so close to its peer that it takes three times the runs to tell them apart
+	often  bool   // close to its peer or its target
 
-	// With a label, run prints figures itself, in a column of the lines that start so. It may print one, or do all $ROUNDS.
+	// With a label, run prints figures itself, in a column of the lines that start so. It may print one, or do all $ROUNDS or $ROUNDS_OFTEN.
 	// Then other contenders can find theirs in the same output, and it is not run again for them.
 	label  string
 	column int
@@ -59,7 +62,7 @@ func (b *bench) row(r row) error {
 		}
 	}
 	figures := map[contender][]float64{}
-	for round := range 1 + 3*b.runs {
+	for round := range 1 + often*b.runs {
 		for _, c := range contenders {
 			if len(figures[c]) > round || c.once && round > 0 || !c.often && round > b.runs {
 				continue

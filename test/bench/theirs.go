@@ -14,7 +14,7 @@ func theirJobs() row {
 	spark := func(s system) contender {
 		return contender{
 			name: "Spark's word count", label: "seconds", column: s.column,
-			run: `peers spark wordcount /modest /spark "$ROUNDS" ` + ours.uri + " " + hdfs.uri, check: check(s, "/spark"),
+			run: `peers spark wordcount /modest /spark "$ROUNDS_OFTEN" ` + ours.uri + " " + hdfs.uri, check: check(s, "/spark"),
 		}
 	}
 	onLocalFiles := contender{

@@ -56,7 +56,7 @@ func TestEachKeysValuesAreFoldedInTheirOrder(t *testing.T) {
 	random, keys, want := rand.New(rand.NewPCG(1, 0)), make([]string, 300_000), map[string]int64{}
 	for i := range keys {
 		n := random.IntN(1 + i/2) // which is enough for slots and long keys whose memory is given back when they grow
-		keys[i] = fmt.Sprintf("%0*d", n%24+n%2*200, n)
+		keys[i] = fmt.Sprintf("%0*d", n%24+n/24%2*200, n)
 		want[keys[i]] = chain(want[keys[i]], int64(i))
 	}
 	if got, _ := run(New(chain), 1<<30, keys); !maps.Equal(got, want) {

@@ -19,11 +19,10 @@ func callRows() (rows []row) {
 		calls   = "goclient calls 32 16000"
 		three   = "export GDFS_HOME=homes/three; gdfs start --free-ports --namenodes 3 --datanodes 3; "
 		secured = "export GDFS_HOME=homes/secured; gdfs credentials init; gdfs start --free-ports --datanodes 3; "
+
+		// Left running, such a cluster would be freeing the load's files while the next contender is timed.
+		callsThenStop = calls + " $ROUNDS; gdfs stop"
 	)
-	// A cluster is stopped afterwards, or the next contender would share the host with its freeing of what the load has left.
-	ownCluster := func(name, start, kind string) contender {
-		return contender{name: name, run: start + calls + " $ROUNDS; gdfs stop", label: kind + " seconds"}
-	}
 	// A caller waits for each answer, so no sync can serve more than 32 changes.
 	logSyncs := contender{
 		name: "500 syncs of a log", before: "dd if=/dev/zero of=log bs=4K count=500 conv=fsync",
@@ -42,8 +41,8 @@ func callRows() (rows []row) {
 			r.comparisons = append(r.comparisons, floor(native, logSyncs))
 		}
 		r.comparisons = append(r.comparisons,
-			onHDFS(ownCluster("Go client, 3 namenodes", three, kind.name), java(hdfs), 0),
-			onHDFS(ownCluster("Go client, secured", secured, kind.name), java(hdfs), 0),
+			onHDFS(client("Go client, 3 namenodes", three+callsThenStop)(ours), java(hdfs), 0),
+			onHDFS(client("Go client, secured", secured+callsThenStop)(ours), java(hdfs), 0),
 			noneSlower(java))
 		if kind.web {
 			r.comparisons = append(r.comparisons, noneSlower(client("WebHDFS, a quarter as many", "goclient webhdfs "+ours.web+","+hdfs.web+" 32 4000 $ROUNDS")))

@@ -89,7 +89,7 @@ func (t Tree) freeExtents(file *inode, offsets []string, result *fspb.Result) {
 	}
 }
 
-// freeDirectory does the same with entries. It notes where it has stopped, or the next step would wade through their tombstones.
+// freeDirectory is freeFile for a directory's entries. It notes where it has stopped, or the next step would wade through their tombstones.
 func (t Tree) freeDirectory(dir *inode, limit int, result *fspb.Result) int {
 	garbage := key(garbagePrefix, dir.id)
 	var names []string

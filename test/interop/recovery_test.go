@@ -3,8 +3,6 @@
 package interop
 
 import (
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/gdfs/gdfs/internal/conf"
@@ -45,11 +43,11 @@ func TestSpareJoinsThePipelineOfAWriterWithHadoopsPolicy(t *testing.T) {
 
 func TestDamageThatJavaFindsIsMended(t *testing.T) {
 	each(t, javaClients, 1, func(c *realcluster.Cluster, take steps) {
-		// Java says nothing if all replicas are damaged, and takes them in random order.
-		c.Must(`gdfs dfs -put input /f && for replica in "$GDFS_HOME"/datanode-[12]/blocks/*/blk_*[0-9]; do
-			printf damage | dd of="$replica" bs=1 seek=1000 conv=notrunc status=none; done`)
-		const reads = 20
-		same(c, take(slices.Repeat([]string{"read /f 900 200"}, reads)...), strings.Repeat(input[900:1100], reads))
-		c.Eventually("a replica is mended", `for replica in "$GDFS_HOME"/datanode-[12]/blocks/*/blk_*[0-9]; do cmp -s input "$replica" && exit; done; false`)
+		c.Must("gdfs dfs -put input /f")
+		// The replicas of one host are read in an order that the block decides, so only the first one's damage is met.
+		replica := `"$(gjps -l | grep -wF ` + take("nearest /f") + ` | cut -d' ' -f4)"/blocks/*/blk_*[0-9]`
+		c.Must(`replica=$(ls ` + replica + `) && printf damage | dd of="$replica" bs=1 seek=1000 conv=notrunc status=none`)
+		same(c, take("read /f 900 200"), input[900:1100])
+		c.Eventually("the replica is mended", "cmp -s input "+replica)
 	})
 }

@@ -73,6 +73,9 @@ public class Steps {
           }
         }
         break;
+      case "nearest": // prints the address of the datanode that a reader asks first
+        System.out.print(fs.getFileBlockLocations(new Path(rest), 0, 1)[0].getNames()[0]);
+        break;
       case "truncate": // PATH LENGTH
         System.out.println(fs.truncate(new Path(words[1]), Long.parseLong(words[2])));
         break;

@@ -13,7 +13,7 @@ type claim struct {
 	follows  *claim   // the reservation that its node had
 }
 
-func (c *claim) index() *int { return &c.at }
+func (c *claim) moveTo(index int) { c.at = index }
 
 func (s *Scheduler) addClaim(c *claim) {
 	s.claims.add(c)
@@ -30,7 +30,7 @@ func (s *Scheduler) addClaim(c *claim) {
 
 func (s *Scheduler) dropClaim(c *claim) {
 	isIt := func(other *claim) bool { return other == c }
-	s.claims.remove(c)
+	s.claims.remove(c.at)
 	c.demand.claims = slices.DeleteFunc(c.demand.claims, isIt)
 	if n := c.node; n != nil {
 		if n.claims = slices.DeleteFunc(n.claims, isIt); c.reserved {

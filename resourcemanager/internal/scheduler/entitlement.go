@@ -40,26 +40,32 @@ func (s *search) hasDonors() bool {
 	return slices.ContainsFunc(s.leaves, func(q *queue) bool { return s.mayHaveDonors(q) && slices.ContainsFunc(q.apps, s.isDonor) })
 }
 
-// donors yields them all, those with the least right to their room first. Most searches end with the first few.
+// donor is an application with the share by which it gives. Those with the least right to their room come first.
+type donor struct {
+	*app
+	rank float64
+}
+
+func (d donor) before(o donor) bool {
+	return cmp.Or(cmp.Compare(d.priority, o.priority), cmp.Compare(o.rank, d.rank), cmp.Compare(o.serial, d.serial)) < 0
+}
+
+func (donor) moveTo(int) {}
+
+// donors yields them all in order. Most searches end with the first few, so the rest are never sorted.
 func (s *search) donors(yield func(*app) bool) {
-	type donor struct {
-		*app
-		rank float64
-	}
 	leaves := slices.DeleteFunc(slices.Clone(s.leaves), func(q *queue) bool { return !s.mayHaveDonors(q) })
 	slices.SortStableFunc(leaves, func(a, b *queue) int { return cmp.Compare(s.level(b), s.level(a)) })
+	found := &s.ranking
 	for _, q := range leaves {
-		found := make([]donor, 0, len(q.apps))
+		found.items = found.items[:0]
 		for _, a := range q.apps {
 			if s.isDonor(a) {
-				found = append(found, donor{a, s.rank(a)})
+				found.add(donor{a, s.rank(a)})
 			}
 		}
-		slices.SortFunc(found, func(a, b donor) int {
-			return cmp.Or(cmp.Compare(a.priority, b.priority), cmp.Compare(b.rank, a.rank), cmp.Compare(b.serial, a.serial))
-		})
-		for _, a := range found {
-			if !yield(a.app) {
+		for ; len(found.items) > 0; found.remove(0) {
+			if !yield(found.items[0].app) {
 				return
 			}
 		}

@@ -3,7 +3,7 @@ package scheduler
 // ranked is an item that knows its index in a heap, so that it can be moved or taken out.
 type ranked[T any] interface {
 	before(T) bool
-	index() *int
+	moveTo(index int)
 }
 
 // heap has its first item in items[0]. It is not container/heap, which would allocate for each item that is no pointer.
@@ -25,7 +25,10 @@ func (h *heap[T]) remove(i int) {
 
 // settle puts an item where it belongs, beginning at a gap or at its own place.
 func (h *heap[T]) settle(item T, i int) {
-	fill := func(with T) { h.items[i], *with.index() = with, i }
+	fill := func(with T) {
+		h.items[i] = with
+		with.moveTo(i)
+	}
 	for ; i > 0 && item.before(h.items[(i-1)/2]); i = (i - 1) / 2 {
 		fill(h.items[(i-1)/2])
 	}
@@ -42,17 +45,17 @@ func (h *heap[T]) settle(item T, i int) {
 }
 
 // bag is a list without order, of items that know their index in it.
-type bag[T interface{ index() *int }] []T
+type bag[T interface{ moveTo(index int) }] []T
 
 func (b *bag[T]) add(item T) {
-	*item.index() = len(*b)
+	item.moveTo(len(*b))
 	*b = append(*b, item)
 }
 
-func (b *bag[T]) remove(item T) {
-	i, last := *item.index(), len(*b)-1
+func (b *bag[T]) remove(i int) {
+	last := len(*b) - 1
 	(*b)[i] = (*b)[last]
-	*(*b)[i].index() = i
+	(*b)[i].moveTo(i)
 	clear((*b)[last:])
 	*b = (*b)[:last]
 }

@@ -32,7 +32,7 @@ func (s *Scheduler) nearest(d *demand, roomiest *node, shunned func(*node) bool)
 			return nil
 		}
 	}
-	if n := d.inRack(roomiest, shunned); n != nil {
+	if n := s.inRack(d, shunned); n != nil {
 		if wait == 0 {
 			d.patience = patience{}
 		}

@@ -22,7 +22,7 @@ type node struct {
 	hasGained, ripe, moved bool // it is in the list of that name
 
 	account
-	placements  bag[*Placement]
+	tenants     bag[tenant]
 	claims      []*claim
 	reservation *claim // among those
 	searched    uint64 // the last search or census that has looked at it
@@ -83,8 +83,8 @@ func (s *Scheduler) SetClosed(name string, closed bool) {
 func (s *Scheduler) RemoveNode(name string) {
 	if n := s.nodes[name]; n != nil {
 		s.unlist(n)
-		for len(n.placements) > 0 {
-			s.Release(n.placements[0])
+		for len(n.tenants) > 0 {
+			s.Release(n.tenants[0].Placement)
 		}
 		delete(s.nodes, name)
 		s.departed = append(s.departed, n)

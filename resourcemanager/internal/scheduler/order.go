@@ -24,7 +24,7 @@ type standing struct {
 	share                float64 // of its application, when it was last ranked; 0 in a queue that is first come, first served
 }
 
-func (d *demand) index() *int { return &d.at }
+func (d *demand) moveTo(index int) { d.at = index }
 
 func (d *demand) before(o *demand) bool {
 	switch {
@@ -88,7 +88,7 @@ func (s *Scheduler) lineUp(d *demand) {
 	i := slices.IndexFunc(q.lines, func(l *line) bool { return l.size == d.Size && l.master == d.Master })
 	if i < 0 {
 		i, q.lines = len(q.lines), append(q.lines, &line{size: d.Size, master: d.Master})
-		s.sizes[d.Size]++
+		s.countLines(d.Size, +1)
 	}
 	d.line, d.share = q.lines[i], s.rank(d.app)
 	d.line.add(d)
@@ -100,12 +100,26 @@ func (s *Scheduler) withdraw(d *demand) {
 	} else if l, q := d.line, d.app.queue; l != nil {
 		if l.remove(d.at); len(l.items) == 0 {
 			q.lines = slices.DeleteFunc(q.lines, func(other *line) bool { return other == l })
-			if s.sizes[l.size]--; s.sizes[l.size] == 0 {
-				delete(s.sizes, l.size)
-			}
+			s.countLines(l.size, -1)
 		}
 	}
 	d.line = nil
+}
+
+// sized counts the lines of one size.
+type sized struct {
+	Resource
+	lines int
+}
+
+func (s *Scheduler) countLines(size Resource, change int) {
+	i := slices.IndexFunc(s.sizes, func(other sized) bool { return other.Resource == size })
+	if i < 0 {
+		i, s.sizes = len(s.sizes), append(s.sizes, sized{Resource: size})
+	}
+	if s.sizes[i].lines += change; s.sizes[i].lines == 0 {
+		s.sizes = slices.Delete(s.sizes, i, i+1)
+	}
 }
 
 // setAside lets those behind a demand pass, until serve ends.
@@ -117,12 +131,20 @@ func (s *Scheduler) setAside(d *demand) {
 // serve hands the most deserving demand whose line can move to try, while there is one and more holds. That must bring each nearer to an end.
 func (s *Scheduler) serve(more func() bool, canMove func(*demand) bool, try func(*demand)) (someWereSetAside bool) {
 	s.round++
-	for more() {
-		d := s.first(s.root, canMove)
+	for next := s.root; more(); {
+		d := s.first(next, canMove)
+		if d == nil {
+			d = s.first(s.root, canMove)
+		}
 		if d == nil {
 			break
 		}
-		try(d)
+		before := s.root.ledger
+		if try(d); s.root.ledger == before { // then it is still that queue's turn
+			next = d.app.queue
+		} else {
+			next = s.root
+		}
 	}
 	for _, d := range s.aside {
 		s.lineUp(d)

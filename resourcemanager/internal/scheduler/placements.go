@@ -1,6 +1,9 @@
 package scheduler
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Placement is one container's room.
 type Placement struct {
@@ -23,7 +26,13 @@ type Placement struct {
 	stopped bool      // it has been preempted
 }
 
-func (p *Placement) index() *int { return &p.at }
+// tenant is a placement in its node's list. A search for victims reads only the application of most, and so spares a miss of the cache.
+type tenant struct {
+	*Placement
+	app *app
+}
+
+func (t tenant) moveTo(index int) { t.at = index }
 
 // Occupy takes room for a container that Schedule did not place, such as one of an earlier leader. Its node must have been added.
 func (s *Scheduler) Occupy(p *Placement) {
@@ -42,7 +51,7 @@ func (s *Scheduler) occupy(p *Placement, a *app, n *node) {
 	if p.Master {
 		a.master = p
 	}
-	n.placements.add(p)
+	n.tenants.add(tenant{p, a})
 	s.post(a, n, p.Master, ledger{containers: 1, used: p.Size})
 	s.rerank(a)
 }
@@ -65,7 +74,7 @@ func (s *Scheduler) Release(p *Placement) {
 		a.master = nil
 	}
 	p.node, p.older, p.newer = nil, nil, nil
-	n.placements.remove(p)
+	n.tenants.remove(p.at)
 	s.post(a, n, p.Master, ledger{containers: -1, used: p.Size.times(-1)})
 	s.rerank(a)
 	s.ripen(n)
@@ -86,12 +95,7 @@ func (s *Scheduler) placeAll() {
 
 // anyLineFits spares a full cluster the look at every queue.
 func (s *Scheduler) anyLineFits() bool {
-	for size := range s.sizes {
-		if s.open.roomiest(size, nil) != nil {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.sizes, func(size sized) bool { return s.open.roomiest(size.Resource, nil) != nil })
 }
 
 // lineCanMove reports whether nothing stands in the way of the first demand of a line that would stop all behind it too.

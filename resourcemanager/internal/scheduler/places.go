@@ -34,9 +34,11 @@ func (s *Scheduler) place(name string) *place {
 	return p
 }
 
-func (s *Scheduler) forgetIfUnused(p *place) {
-	if p.wanted == 0 && len(p.nodes) == 0 {
-		delete(s.places, p.name)
+func (s *Scheduler) forgetIfUnused(places ...*place) {
+	for _, p := range places {
+		if p.wanted == 0 && len(p.nodes) == 0 {
+			delete(s.places, p.name)
+		}
 	}
 }
 

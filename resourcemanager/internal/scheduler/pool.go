@@ -31,7 +31,7 @@ type entry struct {
 	*seat
 }
 
-func (e entry) index() *int { return &e.at }
+func (e entry) moveTo(index int) { e.at = index }
 
 func (e entry) before(o entry) bool {
 	return e.memoryMB > o.memoryMB || e.memoryMB == o.memoryMB && e.serial < o.serial

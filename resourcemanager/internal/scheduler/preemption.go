@@ -12,6 +12,9 @@ const (
 	shallowSearch = 32
 	restOfAll     = 2 * time.Millisecond
 	restOfDemand  = 50 * time.Millisecond
+
+	// usualTenants is how many containers of one node a search can list without allocating.
+	usualTenants = 16
 )
 
 // search looks for the containers whose end would make room for one of a demand.
@@ -201,8 +204,16 @@ func (s *search) clear(n *node) bool {
 		return false
 	}
 	n.searched = s.serial
+	ofDonors, most := make([]*Placement, 0, usualTenants), n.prospect()
+	for _, t := range n.tenants {
+		if s.isDonor(t.app) {
+			ofDonors, most = append(ofDonors, t.Placement), most.plus(t.Size)
+		}
+	}
+	if !most.holds(s.demand.Size) {
+		return false
+	}
 	before := len(s.victims)
-	ofDonors := slices.DeleteFunc(slices.Clone(n.placements), func(p *Placement) bool { return !s.isDonor(p.app) })
 	slices.SortFunc(ofDonors, expendability)
 	for _, p := range ofDonors {
 		if s.fits(n) {

@@ -45,27 +45,26 @@ func (s *Scheduler) Prefer(name string, kind Kind, preferences ...Preference) {
 		return
 	}
 	for batch := range slices.Chunk(preferences, touchBatch) {
-		s.touch(d, batch)
-		for _, p := range batch {
-			s.prefer(d, s.place(p.Location), max(0, p.Count))
+		places := make([]*place, len(batch), touchBatch)
+		for i, p := range batch {
+			places[i] = s.place(p.Location)
 		}
+		s.touch(d, places)
+		for i, p := range places {
+			s.prefer(d, p, max(0, batch[i].Count))
+		}
+		s.forgetIfUnused(places...) // only now, since a batch may name one twice
 	}
 }
 
 const touchBatch = 16
 
 // touch brings into the cache what prefer will need. Here the misses overlap; there, each would wait for the last.
-func (s *Scheduler) touch(d *demand, batch []Preference) {
-	var places [touchBatch]*place
-	for i, p := range batch {
-		places[i] = s.places[p.Location]
-	}
-	for _, p := range places[:len(batch)] {
-		if p != nil {
-			s.touched += d.wishesFor(p).touch(p)
-			if n := len(p.wanters); n > 0 && p.wanters[0] == p.wanters[n-1] { // only to load both ends
-				s.touched++
-			}
+func (s *Scheduler) touch(d *demand, places []*place) {
+	for _, p := range places {
+		s.touched += d.wishesFor(p).touch(p)
+		if n := len(p.wanters); n > 0 && p.wanters[0] == p.wanters[n-1] { // only to load both ends
+			s.touched++
 		}
 	}
 }
@@ -92,7 +91,6 @@ func (s *Scheduler) prefer(d *demand, p *place, count int32) {
 			s.wake(d)
 		}
 	}
-	s.forgetIfUnused(p)
 }
 
 // countDown follows a grant.
@@ -108,6 +106,7 @@ func (s *Scheduler) clearPreferences(d *demand) {
 	for _, w := range []*wishes{&d.hosts, &d.racks} {
 		for _, p := range slices.Collect(w.places()) {
 			s.prefer(d, p, 0)
+			s.forgetIfUnused(p)
 		}
 	}
 }
@@ -183,11 +182,17 @@ func (d *demand) onHost(shunned func(*node) bool) (best *node) {
 	return best
 }
 
-// inRack does the same for racks, which are few. It is given the roomiest of all nodes.
-func (d *demand) inRack(roomiest *node, shunned func(*node) bool) (best *node) {
-	if d.racks.count(roomiest.rack) > 0 {
-		return roomiest
+// inRack does the same for racks. It goes through the nodes with room, which a full cluster has few of, until it would be quicker to ask each rack.
+func (s *Scheduler) inRack(d *demand, shunned func(*node) bool) *node {
+	looks := d.racks.size
+	best := s.open.roomiest(d.Size, func(n *node) bool {
+		looks--
+		return looks >= 0 && (d.racks.count(n.rack) == 0 || shunned != nil && shunned(n))
+	})
+	if looks >= 0 {
+		return best
 	}
+	best = nil
 	for rack := range d.racks.places() {
 		best = roomier(best, rack.roomiest(d.Size, shunned))
 	}

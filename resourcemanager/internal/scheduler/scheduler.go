@@ -36,8 +36,8 @@ type Scheduler struct {
 	arrived []*app
 	serial  uint64 // of nodes, places, applications and placements
 
-	round        uint64           // of serving; a line or queue that has nothing to offer is marked with it
-	sizes        map[Resource]int // of all lines
+	round        uint64  // of serving; a line or queue that has nothing to offer is marked with it
+	sizes        []sized // of all lines
 	aside        []*demand
 	sleepers     heap[sleeper]
 	rackSleepers []*demand // those of them that wait for a rack
@@ -51,6 +51,7 @@ type Scheduler struct {
 	leastLaggard   Resource     // no more than the size of any demand that lags
 	unchoosy       []*demand    // those that lag and prefer no place
 	victims        []*Placement // of the last review
+	ranking        heap[donor]  // kept only for its memory
 	planning       bool         // a review is under way, and shares count what it has decided so far
 	nextReview     time.Time
 	nextDeepSearch time.Time
@@ -75,7 +76,7 @@ type Outcome struct {
 
 // New returns a scheduler without nodes.
 func New(plan *capacity.Plan) *Scheduler {
-	s := &Scheduler{calls: 1, sizes: map[Resource]int{}, nodes: map[string]*node{}, places: map[string]*place{}, apps: map[string]*app{}}
+	s := &Scheduler{calls: 1, nodes: map[string]*node{}, places: map[string]*place{}, apps: map[string]*app{}}
 	s.Configure(plan)
 	return s
 }

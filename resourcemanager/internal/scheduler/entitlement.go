@@ -50,7 +50,7 @@ func (d donor) before(o donor) bool {
 	return cmp.Or(cmp.Compare(d.priority, o.priority), cmp.Compare(o.rank, d.rank), cmp.Compare(o.serial, d.serial)) < 0
 }
 
-func (donor) moveTo(int) {}
+func (donor) moveTo(int) {} // only the first is ever removed
 
 // donors yields them all in order. Most searches end with the first few, so the rest are never sorted.
 func (s *search) donors(yield func(*app) bool) {
@@ -59,7 +59,7 @@ func (s *search) donors(yield func(*app) bool) {
 	found := &s.ranking
 	for _, q := range leaves {
 		found.items = found.items[:0]
-		for _, a := range q.apps {
+		for _, a := range slices.Backward(q.apps) { // the newest win ties, and so need not be moved up
 			if s.isDonor(a) {
 				found.add(donor{a, s.rank(a)})
 			}

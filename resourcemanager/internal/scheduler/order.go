@@ -140,10 +140,9 @@ func (s *Scheduler) serve(more func() bool, canMove func(*demand) bool, try func
 			break
 		}
 		before := s.root.ledger
-		if try(d); s.root.ledger == before { // then it is still that queue's turn
-			next = d.app.queue
-		} else {
-			next = s.root
+		try(d)
+		if next = s.root; s.root.ledger == before {
+			next = d.app.queue // nothing was granted or claimed, so it is still that queue's turn
 		}
 	}
 	for _, d := range s.aside {

@@ -26,7 +26,7 @@ type Placement struct {
 	stopped bool      // it has been preempted
 }
 
-// tenant is a placement in its node's list. A search for victims reads only the application of most, and so spares a miss of the cache.
+// tenant is a placement in its node's list. It repeats the application, so that a search can pass over most placements without loading them.
 type tenant struct {
 	*Placement
 	app *app

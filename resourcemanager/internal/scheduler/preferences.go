@@ -45,9 +45,9 @@ func (s *Scheduler) Prefer(name string, kind Kind, preferences ...Preference) {
 		return
 	}
 	for batch := range slices.Chunk(preferences, touchBatch) {
-		places := make([]*place, len(batch), touchBatch)
-		for i, p := range batch {
-			places[i] = s.place(p.Location)
+		places := make([]*place, len(batch), touchBatch) // a constant capacity keeps it on the stack
+		for i, preference := range batch {
+			places[i] = s.place(preference.Location)
 		}
 		s.touch(d, places)
 		for i, p := range places {
@@ -69,6 +69,7 @@ func (s *Scheduler) touch(d *demand, places []*place) {
 	}
 }
 
+// prefer sets one count. The caller forgets the place if nothing else uses it.
 func (s *Scheduler) prefer(d *demand, p *place, count int32) {
 	w := d.wishesFor(p)
 	switch change := w.set(p, count); {
@@ -186,8 +187,10 @@ func (d *demand) onHost(shunned func(*node) bool) (best *node) {
 func (s *Scheduler) inRack(d *demand, shunned func(*node) bool) *node {
 	looks := d.racks.size
 	best := s.open.roomiest(d.Size, func(n *node) bool {
-		looks--
-		return looks >= 0 && (d.racks.count(n.rack) == 0 || shunned != nil && shunned(n))
+		if looks--; looks < 0 {
+			return false // ends the search, whose result is then not used
+		}
+		return d.racks.count(n.rack) == 0 || shunned != nil && shunned(n)
 	})
 	if looks >= 0 {
 		return best

@@ -51,7 +51,7 @@ type Scheduler struct {
 	leastLaggard   Resource     // no more than the size of any demand that lags
 	unchoosy       []*demand    // those that lag and prefer no place
 	victims        []*Placement // of the last review
-	ranking        heap[donor]  // kept only for its memory
+	ranking        heap[donor]  // scratch space of donors, whose iterations must not nest
 	planning       bool         // a review is under way, and shares count what it has decided so far
 	nextReview     time.Time
 	nextDeepSearch time.Time

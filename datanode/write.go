@@ -39,10 +39,11 @@ type stage struct {
 	hangUp     *time.Timer // runs from when the writer has been told of a failure
 }
 
-// receipt is what became of a packet here.
+// receipt is what became of a run of packets here.
 type receipt struct {
-	sequence, end int64
-	err           error
+	first, last int64 // their sequence numbers
+	end         int64
+	err         error
 }
 
 func (d *datanode) write(ctx context.Context, conn *peer) (err error) {
@@ -128,19 +129,20 @@ func (d *datanode) openReplica(request *hadooppb.WriteBlock, interrupt func()) (
 func (s *stage) receive(receipts chan<- receipt) error {
 	buf := transfer.GetBuffer()
 	defer transfer.PutBuffer(buf)
+	foreign := !s.header.GetPulses() // gdfs's own programs ask for them, and make packets as large as they can
 	for {
 		// A writer may have nothing to say for hours. TCP's keep-alive finds one that has vanished.
 		if err := s.upstream.Await(0); err != nil {
 			return io.ErrUnexpectedEOF
 		}
 		s.upstream.Owe(s.header)
-		packet, err := s.upstream.ReceivePacket(buf)
+		run, err := s.upstream.ReceiveRun(buf, foreign)
 		if err != nil {
 			return err
 		}
-		err = s.store(packet)
-		receipts <- receipt{packet.Sequence, packet.Offset + int64(len(packet.Data)), err}
-		if err != nil || packet.Last {
+		err = s.store(run.Packet)
+		receipts <- receipt{run.First, run.Sequence, run.Offset + int64(len(run.Data)), err}
+		if err != nil || run.Last {
 			return err
 		}
 	}
@@ -213,7 +215,7 @@ func (s *stage) explain(err error) error {
 // acknowledge answers each receipt up to the first failure, and takes the rest in silence.
 func (s *stage) acknowledge(receipts <-chan receipt) (failure error) {
 	for failure == nil {
-		r, more := receipt{sequence: noPacket, err: transfer.ErrStopping}, true
+		r, more := receipt{first: noPacket, last: noPacket, err: transfer.ErrStopping}, true
 		select {
 		case r, more = <-receipts:
 		case <-s.stopping.Done():
@@ -235,12 +237,12 @@ func (s *stage) answer(r receipt) error {
 	failure := r.err
 	// If passing the packet on has failed, the next node may have said why.
 	if _, sendFailed := errors.AsType[*transfer.NodeError](failure); s.downstream != nil && (failure == nil || sendFailed) {
-		failure = cmp.Or(s.downstream.AwaitAck(r.sequence), failure)
+		failure = cmp.Or(s.downstream.AwaitAck(r.last), failure)
 	}
 	if failure = s.explain(failure); failure == nil {
 		s.replica.Acknowledge(r.end)
 	}
-	if err := s.upstream.Send(transfer.Ack(r.sequence, s.nodes, failure)); err != nil {
+	if err := s.upstream.Send(transfer.Acks(r.first, r.last, s.nodes, failure)...); err != nil {
 		s.upstream.Close() // ends receive
 		return cmp.Or(failure, err)
 	}

@@ -103,7 +103,12 @@ func (c *Conn) readFull(p []byte) error {
 		return err
 	}
 	_, err := io.ReadFull(c.in, p)
-	if err == io.EOF { // never the end of a file
+	return neverEOF(err)
+}
+
+// neverEOF keeps the end of a connection from passing for the end of a file.
+func neverEOF(err error) error {
+	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}
 	return err
@@ -138,22 +143,26 @@ func (c *Conn) writeWith(parts net.Buffers, send func(rest *net.Buffers, socket 
 	return send(&net.Buffers{sealed}, c.encrypted.NetConn())
 }
 
-func delimited(prefix []byte, message proto.Message) ([]byte, error) {
+func delimited(prefix []byte, messages ...proto.Message) ([]byte, error) {
 	buf := bytes.NewBuffer(prefix)
-	_, err := protodelim.MarshalTo(buf, message)
-	return buf.Bytes(), err
+	for _, message := range messages {
+		if _, err := protodelim.MarshalTo(buf, message); err != nil {
+			return nil, err
+		}
+	}
+	return buf.Bytes(), nil
 }
 
-// Send writes a delimited message, which settles one Owe.
-func (c *Conn) Send(message proto.Message) error {
+// Send writes delimited messages, which together settle one Owe.
+func (c *Conn) Send(messages ...proto.Message) error {
 	c.pulse.Lock()
 	defer c.pulse.Unlock()
 	c.pulse.owed = max(0, c.pulse.owed-1)
-	return c.sendAfter(nil, message)
+	return c.sendAfter(nil, messages...)
 }
 
-func (c *Conn) sendAfter(prefix []byte, message proto.Message) error {
-	encoded, err := delimited(prefix, message)
+func (c *Conn) sendAfter(prefix []byte, messages ...proto.Message) error {
+	encoded, err := delimited(prefix, messages...)
 	if err != nil {
 		return err
 	}
@@ -165,11 +174,7 @@ func (c *Conn) Receive(message proto.Message) error {
 	if err := c.limitRead(); err != nil {
 		return err
 	}
-	err := protodelim.UnmarshalOptions{MaxSize: maxMessage}.UnmarshalFrom(c.in, message)
-	if errors.Is(err, io.EOF) {
-		return io.ErrUnexpectedEOF
-	}
-	return err
+	return neverEOF(protodelim.UnmarshalOptions{MaxSize: maxMessage}.UnmarshalFrom(c.in, message))
 }
 
 func (c *Conn) sendRequest(op Op, message proto.Message) error {

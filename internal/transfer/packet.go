@@ -54,44 +54,67 @@ func (p *Packet) head(length int) []byte {
 	return head
 }
 
-// receiveHead reads up to a packet's checksums, and returns the length of its data.
-func (c *Conn) receiveHead() (p Packet, length int, err error) {
-	var buf [maxHeader]byte
-	if err := c.readFull(buf[:6]); err != nil {
-		return p, 0, err
+// peekHead decodes what precedes the next packet's checksums, and leaves those size bytes unread. length is that of the packet's data.
+func (c *Conn) peekHead() (p Packet, length, size int, err error) {
+	head, err := c.in.Peek(6)
+	if err != nil {
+		return p, 0, 0, neverEOF(err)
 	}
-	payload, headerLength := int64(binary.BigEndian.Uint32(buf[:])), int(binary.BigEndian.Uint16(buf[4:]))
+	payload, headerLength := int64(binary.BigEndian.Uint32(head)), int(binary.BigEndian.Uint16(head[4:]))
 	if payload > maxPacket || headerLength > maxHeader {
-		return p, 0, fault.Invalid.Errorf("a packet of %d bytes with a header of %d is over the limit of %d", payload, headerLength, maxPacket)
+		return p, 0, 0, fault.Invalid.Errorf("a packet of %d bytes with a header of %d is over the limit of %d", payload, headerLength, maxPacket)
+	}
+	if head, err = c.in.Peek(6 + headerLength); err != nil {
+		return p, 0, 0, neverEOF(err)
 	}
 	var h hadooppb.PacketHeader
-	if err := c.readFull(buf[:headerLength]); err != nil {
-		return p, 0, err
-	}
-	if err := proto.Unmarshal(buf[:headerLength], &h); err != nil {
-		return p, 0, fault.Invalid.Errorf("bad packet header: %v", err)
+	if err := proto.Unmarshal(head[6:], &h); err != nil {
+		return p, 0, 0, fault.Invalid.Errorf("bad packet header: %v", err)
 	}
 	if n := int64(h.GetLength()); n < 0 || payload != 4+SumsLength(n)+n {
-		return p, 0, fault.Invalid.Errorf("a packet of %d bytes cannot hold %d bytes of data and their checksums", payload, n)
+		return p, 0, 0, fault.Invalid.Errorf("a packet of %d bytes cannot hold %d bytes of data and their checksums", payload, n)
 	}
-	return Packet{Offset: h.GetOffset(), Sequence: h.GetSequence(), Last: h.GetLast(), Closing: h.GetClosing(), Sync: h.GetSync()}, int(h.GetLength()), nil
+	p = Packet{Offset: h.GetOffset(), Sequence: h.GetSequence(), Last: h.GetLast(), Closing: h.GetClosing(), Sync: h.GetSync()}
+	return p, int(h.GetLength()), len(head), nil
+}
+
+// receiveHead reads up to a packet's checksums, and returns the length of its data.
+func (c *Conn) receiveHead() (p Packet, length int, err error) {
+	if err := c.limitRead(); err != nil {
+		return p, 0, err
+	}
+	p, length, size, err := c.peekHead()
+	if err == nil {
+		_, err = c.in.Discard(size)
+	}
+	return p, length, err
 }
 
 // ReceivePacket reads a packet into buf, or into new memory if it is larger.
 func (c *Conn) ReceivePacket(buf *Buffer) (Packet, error) {
+	return c.receiveAfter(buf[PacketSize:PacketSize], buf[:0:PacketSize])
+}
+
+// receiveAfter reads a packet, whose checksums and data it appends to these.
+func (c *Conn) receiveAfter(sums, data []byte) (Packet, error) {
 	p, length, err := c.receiveHead()
-	if err != nil {
-		return p, err
+	if err == nil {
+		p.Sums, err = c.appendFull(sums, int(SumsLength(int64(length))))
 	}
-	sums := int(SumsLength(int64(length)))
-	body := buf[:0]
-	for len(body) < sums+length { // memory grows with what arrives, not with what is announced
-		step := min(sums+length-len(body), len(buf))
-		body = slices.Grow(body, step)[:len(body)+step]
-		if err := c.readFull(body[len(body)-step:]); err != nil {
-			return p, err
+	if err == nil {
+		p.Data, err = c.appendFull(data, length)
+	}
+	return p, err
+}
+
+// appendFull reads n bytes. Memory grows with what arrives, not with what is announced.
+func (c *Conn) appendFull(to []byte, n int) ([]byte, error) {
+	for end := len(to) + n; len(to) < end; {
+		step := min(end-len(to), PacketSize)
+		to = slices.Grow(to, step)[:len(to)+step]
+		if err := c.readFull(to[len(to)-step:]); err != nil {
+			return nil, err
 		}
 	}
-	p.Sums, p.Data = body[:sums], body[sums:]
-	return p, nil
+	return to, nil
 }

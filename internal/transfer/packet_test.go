@@ -84,9 +84,11 @@ func TestAckBlamesTheNodeThatFailed(t *testing.T) {
 func FuzzReceivePacket(f *testing.F) {
 	f.Add(encode(Packet{Last: true}))
 	f.Add(encode(packetOf(513)))
+	two := stream(hadoopsPacket, 1)
+	f.Add(append(encode(two[0]), encode(two[1])...))
 	buf := new(Buffer)
 	f.Fuzz(func(t *testing.T, wire []byte) {
-		p, err := arriving(wire).ReceivePacket(buf)
+		p, err := arriving(wire).ReceiveRun(buf, true)
 		if err != nil {
 			return
 		}

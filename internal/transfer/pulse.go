@@ -95,10 +95,8 @@ func (c *Conn) awaitAnswer(message proto.Message, wait patience) error {
 				c.deadline = time.Now().Add(wait.maxSilence)
 				return c.Receive(message)
 			}
-		case errors.Is(err, io.EOF):
-			return io.ErrUnexpectedEOF
 		case !timedOut(err):
-			return err
+			return neverEOF(err)
 		}
 		if err := wait.count(err == nil); err != nil {
 			return err

@@ -69,7 +69,7 @@ func run(ctx context.Context, _ []string) (err error) {
 	sections, err := choose([]section{
 		{"Word count", wordCountRows},
 		{"Sort", sortRows},
-		{"Other programs' jobs", []row{streamingRow, theirJobs()}},
+		{"Other programs' jobs", otherProgramsRows()},
 		{"Files", fileRows()},
 		{"Calls", callRows()},
 		{"Large trees", treeRows(*files)},

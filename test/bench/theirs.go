@@ -1,28 +1,35 @@
 package main
 
-// theirJobs runs Hadoop's and Spark's own word counts on both file systems. DuckDB's output is the reference.
-func theirJobs() row {
+// theirJob is a row that runs Hadoop's and Spark's own job on both file systems, and on local files for a floor.
+// makeFiles writes the local file "input", and as "expected" the sorted lines of the right output.
+func theirJob(name, makeFiles, hadoopClass, sparkJob string) row {
+	checkLocal := func(dir string) string { return "sort " + dir + "/part-* | cmp - expected" }
 	check := func(s system, dir string) string {
-		return "rm -rf got && " + s.cli + " get " + dir + " got && sort got/part-* | cmp - <(sort modest.counts)"
+		return "rm -rf got && " + s.cli + " get " + dir + " got && " + checkLocal("got")
 	}
+	runHadoop := "peers hadoop " + hadoopClass + " " + hadoopAtItsBest + " -fs "
 	hadoop := func(s system) contender {
-		return contender{
-			name: "Hadoop's word count", before: s.cli + " rm -r -f /out", often: true,
-			run: hadoopWordCount + " -fs " + s.uri + " /modest /out", check: check(s, "/out"),
-		}
+		return contender{name: "Hadoop", before: s.cli + " rm -r -f /out", run: runHadoop + s.uri + " /input /out", check: check(s, "/out"), often: true}
 	}
+	localHadoop := contender{name: "on local files", before: "rm -rf got", run: runHadoop + "file:/// input got", check: checkLocal("got"), often: true}
+
+	// Spark's rounds are short and vary by more than the systems differ, so there are three times as many.
+	runSpark := "peers spark " + sparkJob + ` /input /spark "$((3 * $ROUNDS_OFTEN - 2))" ` + ours.uri + " " + hdfs.uri + ` "file://$PWD"`
 	spark := func(s system) contender {
-		return contender{
-			name: "Spark's word count", label: "seconds", column: s.column,
-			run: `peers spark wordcount /modest /spark "$ROUNDS_OFTEN" ` + ours.uri + " " + hdfs.uri, check: check(s, "/spark"),
-		}
+		return contender{name: "Spark", label: "seconds", column: s.column, run: runSpark, check: check(s, "/spark")}
 	}
-	onLocalFiles := contender{
-		name: "on local files", before: "rm -rf got", run: hadoopWordCount + " -fs file:/// modest got",
-		check: "sort got/part-* | cmp - <(sort modest.counts)",
-	}
-	return row{
-		"Their jobs, a 32nd the size", `head -c "$((MIB * 32))K" corpus >modest && peers duckdb wordcount modest modest.counts && ` + putOnBoth("modest"),
-		[]comparison{noneSlower(hadoop), floor(hadoop(ours), onLocalFiles), noneSlower(spark)},
+	localSpark := contender{name: "on local files", label: "seconds", column: 2, run: runSpark, check: checkLocal("spark")}
+
+	return row{name, makeFiles + " && " + putOnBoth("input"), []comparison{
+		noneSlower(hadoop), floor(hadoop(ours), localHadoop), noneSlower(spark), floor(spark(ours), localSpark),
+	}}
+}
+
+func otherProgramsRows() []row {
+	return []row{
+		streamingRow,
+		theirJob("Their word count, a 32nd the size",
+			`head -c "$((MIB * 32))K" corpus >input && peers duckdb wordcount input counts && sort counts >expected`, "WordCount", "wordcount"),
+		theirJob("Their sort, an eighth the size", `peers records "$((MIB / 8))" input && sort input >expected`, "SortLines", "sort"),
 	}
 }

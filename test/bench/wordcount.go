@@ -12,7 +12,6 @@ const (
 
 	// By default Hadoop uses one core, and notices a job's end only at the next whole second.
 	hadoopAtItsBest = `-D mapreduce.local.map.tasks.maximum="$(nproc)" -D mapreduce.client.progressmonitor.pollinterval=20`
-	hadoopWordCount = "peers hadoop WordCount " + hadoopAtItsBest
 )
 
 // wordCount is a row for a local file. The last peer is Hadoop, whose output is the reference, byte for byte: that of gdfs
@@ -32,7 +31,7 @@ func wordCount(name, file, makeFile string, peers ...comparison) row {
 func hadoop(file string, least float64) comparison {
 	return comparison{least: least, peer: contender{
 		name: "Hadoop, local runner", before: "peers dfs -rm -r -f /out", once: least == 0,
-		run:   hadoopWordCount + " /" + file + " /out",
+		run:   "peers hadoop WordCount " + hadoopAtItsBest + " /" + file + " /out",
 		check: "peers dfs -cat '/out/part-r-*' >expected && test -s expected",
 	}}
 }

@@ -247,3 +247,21 @@ func TestMastersPagesAreNotGivenTheVisitorsToken(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyItsUserOrAnAdministratorIsSentToAMastersPages(t *testing.T) {
+	const pages = "http://master.invalid/ui"
+	c := startScheduled(t)
+	carol := c.As("carol")
+	m := c.hadoopMaster(carol, pages)
+	visit := func(user client.Config) string {
+		b := visitor(t, c.Cluster, user.Settings)
+		b.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+		return b.get("https://" + c.ResourceManagers[0].Web + yarn.TrackingPath + m.application + "/").Header.Get("Location")
+	}
+	minicluster.Eventually(t, "its user is sent to the master", func() bool { return visit(carol) == pages })
+	for user, want := range map[string]string{conf.Account(): pages, "bob": "/applications/" + m.application} {
+		if sentTo := visit(c.As(user)); sentTo != want {
+			t.Errorf("%s is sent to %q, want %q", user, sentTo, want)
+		}
+	}
+}

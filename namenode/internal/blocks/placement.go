@@ -28,7 +28,7 @@ type Need struct {
 // writer, the second in another rack, and the third beside the second, so that a block outlives a rack and crosses only once.
 // If there is no datanode at all, the error says why each was passed over.
 func Place(nodes []*Node, need Need) ([]*fspb.Datanode, error) {
-	fit := slices.DeleteFunc(slices.Clone(nodes), func(n *Node) bool { return need.objection(n) != "" })
+	fit := slices.DeleteFunc(slices.Clone(nodes), func(n *Node) bool { return !need.fits(n) })
 	if len(fit) == 0 {
 		return nil, need.refusal(nodes)
 	}
@@ -37,10 +37,10 @@ func Place(nodes []*Node, need Need) ([]*fspb.Datanode, error) {
 
 // Place chooses among all datanodes.
 func (m *Map) Place(need Need) ([]*fspb.Datanode, error) {
-	if fit := m.NodesWhere(func(n *Node) bool { return need.objection(n) == "" }); len(fit) > 0 {
+	if fit := m.NodesWhere(need.fits); len(fit) > 0 {
 		return need.choose(fit), nil
 	}
-	return Place(m.Nodes(), need)
+	return Place(m.Nodes(), need) // for the reasons; it looks again, since one may have become fit meanwhile
 }
 
 // choose uses up fit.
@@ -89,6 +89,8 @@ func Neighbours(node *fspb.Datanode, others []*fspb.Datanode) (inRack, onHost in
 	}
 	return inRack, onHost
 }
+
+func (need Need) fits(node *Node) bool { return need.objection(node) == "" }
 
 func (need Need) objection(node *Node) string {
 	why, excluded := need.Excluded[node.Id]

@@ -7,8 +7,8 @@ import (
 	"github.com/gdfs/gdfs/proto/fspb"
 )
 
-// maxHandles bounds the descriptors that one reader holds, at two for each.
-const maxHandles = 64
+// maxHandles bounds the descriptors that one reader holds, at two for each. It covers a file of 32 GiB.
+const maxHandles = 256
 
 // Handles keeps the files of local replicas open between reads, so that a read at random costs no trip to the datanode.
 // It lets go of each after IdleTimeout, since the space of a deleted replica is not free until then.

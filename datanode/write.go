@@ -129,14 +129,14 @@ func (d *datanode) openReplica(request *hadooppb.WriteBlock, interrupt func()) (
 func (s *stage) receive(receipts chan<- receipt) error {
 	buf := transfer.GetBuffer()
 	defer transfer.PutBuffer(buf)
-	foreign := !s.header.GetPulses() // gdfs's own programs ask for them, and make packets as large as they can
+	join := !s.header.GetPulses() // gdfs's clients and datanodes ask for pulses, so this is the first datanode after a client of Hadoop's
 	for {
 		// A writer may have nothing to say for hours. TCP's keep-alive finds one that has vanished.
 		if err := s.upstream.Await(0); err != nil {
 			return io.ErrUnexpectedEOF
 		}
 		s.upstream.Owe(s.header)
-		run, err := s.upstream.ReceiveRun(buf, foreign)
+		run, err := s.upstream.ReceiveRun(buf, join)
 		if err != nil {
 			return err
 		}

@@ -1,14 +1,18 @@
 package datanode_test
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/gdfs/gdfs/client"
 	"github.com/gdfs/gdfs/internal/conf"
@@ -181,4 +185,41 @@ func TestWholeBlockIsVerifiedAndNeverReplacesAReplica(t *testing.T) {
 		t.Errorf("a request that comes twice gives %v; the writer should go on in a new block, and may use this datanode again", err)
 	}
 	n.checkHolds(block)
+}
+
+// asHadoopSendsIt encodes a packet. One without data ends the block.
+func asHadoopSendsIt(t *testing.T, sequence, offset int64, data []byte) []byte {
+	header, err := proto.Marshal(&hadooppb.PacketHeader{Offset: &offset, Sequence: &sequence, Last: new(len(data) == 0), Length: new(int32(len(data)))})
+	must(t, err)
+	sums := transfer.AppendSums(nil, data)
+	lengths := binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint32(nil, uint32(4+len(sums)+len(data))), uint16(len(header)))
+	return slices.Concat(lengths, header, sums, data)
+}
+
+func TestEachOfHadoopsPacketsIsAcknowledgedThoughTheyAreJoined(t *testing.T) {
+	first, second, block := startNode(t, nil), startNode(t, nil), &fspb.Block{Id: 16, Stamp: 1, Length: 700_000}
+	raw, err := new(net.Dialer).DialContext(t.Context(), "tcp", first.at.Service)
+	must(t, err)
+	defer raw.Close()
+	conn, request := transfer.NewConn(raw), writeRequest(hadooppb.WriteBlock_CREATE, second.at.Service)
+	_, err = conn.Write([]byte{0, 28, byte(transfer.OpWrite)})
+	must(t, errors.Join(err, conn.Send(request), conn.Receive(new(hadooppb.OperationReply))))
+
+	var wire []byte
+	packets, offset := append(slices.Collect(slices.Chunk(contents(block), 126*transfer.ChunkSize)), nil), int64(0)
+	for sequence, data := range packets {
+		wire, offset = append(wire, asHadoopSendsIt(t, int64(sequence), offset, data)...), offset+int64(len(data))
+	}
+	_, err = conn.Write(wire)
+	must(t, err)
+	for sequence := range int64(len(packets)) {
+		var ack hadooppb.PipelineAck
+		if must(t, conn.Receive(&ack)); !proto.Equal(&ack, transfer.Ack(sequence, 2, nil)) {
+			t.Fatalf("packet %d is answered with %v", sequence, &ack)
+		}
+	}
+	for _, n := range []*node{first, second} {
+		n.await("it reports the replica", func(v view) bool { return v.has(block) })
+		n.checkHolds(block)
+	}
 }

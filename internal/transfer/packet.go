@@ -28,7 +28,7 @@ type Packet struct {
 	Sums, Data       []byte
 }
 
-// Buffer holds the checksums and data of one of our packets.
+// Buffer holds the data of one of our packets, and after it the checksums.
 type Buffer = [PacketSize + PacketSize/ChunkSize*4]byte
 
 var buffers = sync.Pool{New: func() any { return new(Buffer) }}
@@ -92,7 +92,8 @@ func (c *Conn) receiveHead() (p Packet, length int, err error) {
 
 // ReceivePacket reads a packet into buf, or into new memory if it is larger.
 func (c *Conn) ReceivePacket(buf *Buffer) (Packet, error) {
-	return c.receiveAfter(buf[PacketSize:PacketSize], buf[:0:PacketSize])
+	data, sums := buf[:0:PacketSize], buf[PacketSize:PacketSize]
+	return c.receiveAfter(sums, data)
 }
 
 // receiveAfter reads a packet, whose checksums and data it appends to these.

@@ -13,7 +13,7 @@ const (
 	// fullPacket is a little less than those clients put in a packet. One with less is a flush, and its writer is waiting.
 	fullPacket = 60 << 10
 
-	// joinPatience is how long a full packet waits for the next. A flush that happens to fill a packet is late by that much.
+	// joinPatience is how long a full packet waits for the next to begin. A flush that happens to fill a packet is late by that much.
 	joinPatience = time.Millisecond
 )
 
@@ -23,7 +23,7 @@ type Run struct {
 	First int64 // the sequence number of the first
 }
 
-// ReceiveRun is ReceivePacket. If join is set, it adds the packets that follow at once, as far as buf holds them.
+// ReceiveRun is ReceivePacket. If join is set, it adds the packets that follow closely, as far as buf holds them.
 func (c *Conn) ReceiveRun(buf *Buffer, join bool) (Run, error) {
 	p, err := c.ReceivePacket(buf)
 	first := p
@@ -54,9 +54,8 @@ func (c *Conn) continues(run Packet) bool {
 // Acks returns Ack for each packet from first to last or, with an error, for the first alone.
 func Acks(first, last int64, nodes int, err error) []proto.Message {
 	acks := []proto.Message{Ack(first, nodes, err)}
-	for sequence := first; err == nil && sequence != last; {
-		sequence++
-		acks = append(acks, Ack(sequence, nodes, nil))
+	for i := int64(1); err == nil && i <= last-first; i++ {
+		acks = append(acks, Ack(first+i, nodes, nil))
 	}
 	return acks
 }

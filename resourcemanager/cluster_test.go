@@ -22,7 +22,13 @@ func TestMain(m *testing.M) {
 	minicluster.Main(m)
 }
 
-const idle = "exec sleep 600"
+const (
+	idle = "exec sleep 600"
+
+	// announced is for a master that must outlive its leader. An application is RUNNING before its node has heard of the master,
+	// and a leader that stops just then leaves the next to start another.
+	announced = "echo run >>$SHARED/runs; " + idle
+)
 
 var (
 	oneOfEach = minicluster.Size{ResourceManagers: 1, NodeManagers: 1}

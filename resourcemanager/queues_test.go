@@ -57,7 +57,7 @@ func (c *cluster) expectQueues(want string) {
 
 func (c *cluster) submitTo(queue string) string {
 	c.Helper()
-	s := c.submission(idle)
+	s := c.submission(announced)
 	s.Queue = queue
 	return c.submit(s)
 }
@@ -150,6 +150,7 @@ func TestNewLeaderKeepsTheStoredQueuesUnlessItsOwnWillDo(t *testing.T) {
 	c := start(t, oneOfEach, nil)
 	c.must(c.refreshQueues(queueFile("root.queues=a,b")))
 	app := c.submitTo("a")
+	c.written("runs")
 	for _, step := range []struct{ file, want string }{
 		{"not XML", "root.a 50%, root.b 50%"},
 		{queueFile("root.queues=b"), "root.a 50%, root.b 50%"},

@@ -37,7 +37,7 @@ func TestContainersCarryOnUnderANewLeader(t *testing.T) {
 	for _, members := range []int{1, 3} {
 		t.Run(fmt.Sprint(members, " members"), func(t *testing.T) {
 			c := start(t, minicluster.Size{ResourceManagers: members, NodeManagers: 1}, conf.Settings{conf.NodeMemory.Name: "128"})
-			app := c.submit(c.submission(`echo run >>$SHARED/runs; ` + idle))
+			app := c.submit(c.submission(announced))
 			m := c.playMaster(app)
 			worker := m.run(c.script(`until [ -e $SHARED/go ]; do sleep 0.02; done; exit 7`))
 			c.written("runs")
@@ -73,9 +73,10 @@ func (c *cluster) attach(running ...*yarnpb.Container) yarnpb.Nodes_AttachClient
 
 func TestNewLeaderSettlesContainersThatNodesReportLateOrNever(t *testing.T) {
 	c := start(t, minicluster.Size{ResourceManagers: 1, NodeManagers: 2}, conf.Settings{conf.NodeMemory.Name: "1024", conf.NodeExpiry.Name: "5s"})
-	s := c.submission(idle)
+	s := c.submission(announced)
 	s.MasterSize = &yarnpb.Resource{MemoryMb: 1024}
 	m := c.playMaster(c.submit(s))
+	c.written("runs")
 	kept, released, lost := m.run(c.script(idle)), m.run(c.script(idle)), m.run(c.script(idle))
 	c.ResourceManagers[0].Stop()
 	c.NodeManagers[slices.IndexFunc(c.NodeManagers, func(d *minicluster.Daemon) bool { return d.Service == lost.Node })].Stop()

@@ -79,7 +79,7 @@ func TestContainerThatWasFetchingItsFilesStartsAfterARestart(t *testing.T) {
 
 func TestContainersOfANodeThatComesBackTooLateHaveEnded(t *testing.T) {
 	c := start(t, oneOfEach, conf.Settings{conf.NodeExpiry.Name: "250ms"})
-	s := c.submission("echo run >>$SHARED/runs; " + idle)
+	s := c.submission(announced)
 	c.submit(s)
 	c.written("runs")
 	c.ResourceManagers[0].Stop()

@@ -1,4 +1,4 @@
-// Bench times gdfs beside its peers, on this host and in one run, and checks every output.
+// Bench times gdfs beside its peers, on this host and in one run, and checks their outputs.
 //
 //	test/peers/peers install && go run ./test/bench
 //

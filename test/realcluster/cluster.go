@@ -163,14 +163,15 @@ type Command struct {
 	Kill     context.CancelFunc // ends its process group
 }
 
-// Begin starts a bash script in a process group of its own, as a terminal does.
+// Begin starts a bash script in a session of its own, as a terminal does. Linux shares the CPU among sessions,
+// so in that of go test a script of many processes would starve the daemons that other packages' tests run in-process.
 func (c *Cluster) Begin(script string) *Command {
 	c.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), 3*minicluster.Patience)
 	words := slices.Concat(c.Enter, []string{"bash", "-o", "pipefail", "-c", "umask 022; " + script})
 	run := &Command{Cluster: c, process: exec.CommandContext(ctx, words[0], words[1:]...), Kill: cancel}
 	p := run.process
-	p.Dir, p.Env, p.Stdout, p.Stderr, p.SysProcAttr = c.Dir, c.Env, &run.out, &run.err, &syscall.SysProcAttr{Setpgid: true, Credential: c.account}
+	p.Dir, p.Env, p.Stdout, p.Stderr, p.SysProcAttr = c.Dir, c.Env, &run.out, &run.err, &syscall.SysProcAttr{Setsid: true, Credential: c.account}
 	p.Cancel = func() error { return syscall.Kill(-p.Process.Pid, syscall.SIGKILL) }
 	if err := p.Start(); err != nil {
 		c.Fatal(err)

@@ -184,6 +184,7 @@ func TestWholeBlockIsVerifiedAndNeverReplacesAReplica(t *testing.T) {
 	if failed, ok := errors.AsType[*transfer.NodeError](err); !ok || !failed.Unreachable() {
 		t.Errorf("a request that comes twice gives %v; the writer should go on in a new block, and may use this datanode again", err)
 	}
+	n.await("it reports the replica", func(v view) bool { return v.has(block) })
 	n.checkHolds(block)
 }
 

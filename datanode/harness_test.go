@@ -128,7 +128,7 @@ func (n *node) put(id, stamp uint64, length int64) *fspb.Block {
 	n.t.Helper()
 	block := &fspb.Block{Id: id, Stamp: stamp, Length: length}
 	must(n.t, n.write(block))
-	n.await("it reports the replica", func(v view) bool { return v.has(block) })
+	n.awaitReport(block)
 	return block
 }
 
@@ -254,6 +254,11 @@ func (p *puppet) until(what string, holds func() bool) {
 func (p *puppet) await(what string, holds func(view) bool) {
 	p.t.Helper()
 	p.until(what, func() bool { return holds(p.view()) })
+}
+
+func (p *puppet) awaitReport(block *fspb.Block) {
+	p.t.Helper()
+	p.await("it reports the replica", func(v view) bool { return v.has(block) })
 }
 
 // hangUp returns once the datanode has listed its replicas anew.

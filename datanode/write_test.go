@@ -165,7 +165,7 @@ func TestRecoveryStartsAReplicaThatWasNeverStored(t *testing.T) {
 	w, err := n.dialer.ResumeBlock(t.Context(), &fspb.Block{Id: block.Id, Stamp: 1}, small, block.Stamp, nodes)
 	must(t, err)
 	must(t, w.Close(contents(block)))
-	n.await("it reports the replica", func(v view) bool { return v.has(block) })
+	n.awaitReport(block)
 	n.checkHolds(block)
 }
 
@@ -184,7 +184,7 @@ func TestWholeBlockIsVerifiedAndNeverReplacesAReplica(t *testing.T) {
 	if failed, ok := errors.AsType[*transfer.NodeError](err); !ok || !failed.Unreachable() {
 		t.Errorf("a request that comes twice gives %v; the writer should go on in a new block, and may use this datanode again", err)
 	}
-	n.await("it reports the replica", func(v view) bool { return v.has(block) })
+	n.awaitReport(block)
 	n.checkHolds(block)
 }
 
@@ -220,7 +220,7 @@ func TestEachOfHadoopsPacketsIsAcknowledgedThoughTheyAreJoined(t *testing.T) {
 		}
 	}
 	for _, n := range []*node{first, second} {
-		n.await("it reports the replica", func(v view) bool { return v.has(block) })
+		n.awaitReport(block)
 		n.checkHolds(block)
 	}
 }

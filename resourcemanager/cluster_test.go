@@ -147,7 +147,7 @@ func (c *cluster) playMaster(app string) *master {
 		sessions: make(chan struct{}, 99), grants: make(chan *yarnpb.Grant, 99), exits: make(chan *yarnpb.Exit, 99), ended: make(chan error, 1),
 		reclaimed: make(chan string, 99), refusals: make(chan *yarnpb.Refusal, 99),
 	}
-	// An application is RUNNING a moment before that, and no real master can act so early.
+	// An application is RUNNING a moment before its master's container starts, and no real master can act so early.
 	minicluster.Eventually(c, "a node has the master's container", func() bool {
 		return slices.ContainsFunc(c.NodeManagers, func(node *minicluster.Daemon) bool {
 			_, err := os.Stat(filepath.Join(node.Dir, "containers", app, m.container))

@@ -7,8 +7,6 @@ import (
 	"runtime/debug"
 	"time"
 
-	bolt "go.etcd.io/bbolt"
-
 	"github.com/gdfs/gdfs/internal/fault"
 	"github.com/gdfs/gdfs/internal/wake"
 )
@@ -55,15 +53,18 @@ func (s *store) scrubLoop(ctx context.Context) error {
 }
 
 // verify checks every page and record of a database.
-func verify(ctx context.Context, tx *bolt.Tx) error {
+func verify(ctx context.Context, v *version) error {
 	return guard(stateFile, func() error {
-		if err := checkPages(tx, true); err != nil {
+		if err := checkPages(v, true); err != nil {
 			return err
 		}
-		if _, _, err := readMeta(tx); err != nil {
+		if _, _, err := readMeta(v); err != nil {
 			return err
 		}
-		records := newChain(tx)
+		records, err := newChain(v)
+		if err != nil {
+			return err
+		}
 		at, err := records.seek([]byte(firstKey))
 		for err == nil && at.key != nil && ctx.Err() == nil {
 			at, err = records.next(at)

@@ -1,6 +1,7 @@
 package replicated
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -31,24 +32,22 @@ const thoroughSize = 128 << 20
 // database is bbolt, kept from holding on to its locks when its file is cut short under it.
 type database struct {
 	*bolt.DB
-	metaPages []byte // mapped a second time
+	file      *os.File // opened a second time, for the checks
+	metaPages []byte   // mapped a second time
+	vacancy   *vacancy
 }
 
 // openDatabase creates the file if there is none.
 func openDatabase(path string) (db database, applied uint64, err error) {
 	applied, blank, err := inspectDatabase(path)
 	if err == nil {
-		db.DB, err = bolt.Open(path, 0o600, &bolt.Options{
-			Timeout:         time.Second,
+		db, err = openBolt(path, bolt.Options{
 			FreelistType:    bolt.FreelistMapType,
 			InitialMmapSize: 16 << 30, // growing the map would wait for a snapshot that is being sent
 		})
 	}
-	if err == nil {
-		if db.metaPages, err = mapStart(path, 2*db.Info().PageSize); err == nil && blank {
-			err = db.update(initDatabase)
-		}
-		if err != nil {
+	if err == nil && blank {
+		if err = db.update(initDatabase); err != nil {
 			db.close()
 		}
 	}
@@ -58,13 +57,18 @@ func openDatabase(path string) (db database, applied uint64, err error) {
 	return db, applied, nil
 }
 
-func mapStart(path string, length int) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
+func openBolt(path string, options bolt.Options) (db database, err error) {
+	options.Timeout, db.vacancy = time.Second, new(vacancy)
+	if db.DB, err = bolt.Open(path, 0o600, &options); err != nil {
+		return db, err
 	}
-	defer file.Close()
-	return unix.Mmap(int(file.Fd()), 0, length, unix.PROT_READ, unix.MAP_SHARED)
+	if db.file, err = os.Open(path); err == nil {
+		db.metaPages, err = unix.Mmap(int(db.file.Fd()), 0, 2*db.Info().PageSize, unix.PROT_READ, unix.MAP_SHARED)
+	}
+	if err != nil {
+		db.close()
+	}
+	return db, err
 }
 
 // begin touches the meta pages before bbolt does, which would fault with its locks held.
@@ -81,6 +85,9 @@ func (db *database) begin(writable bool) (tx *bolt.Tx, err error) {
 
 // update is bbolt's Update, whose own way back from a panic reads the file again.
 func (db *database) update(write func(*bolt.Tx) error) error {
+	if err := db.view(checkRoot); err != nil { // which every commit copies
+		return err
+	}
 	tx, err := db.begin(true)
 	if err != nil {
 		return err
@@ -96,6 +103,7 @@ func (db *database) update(write func(*bolt.Tx) error) error {
 
 func (db *database) close() error {
 	err := db.Close()
+	_ = db.file.Close() // it was only read
 	if db.metaPages != nil {
 		err, db.metaPages = errors.Join(err, unix.Munmap(db.metaPages)), nil
 	}
@@ -107,23 +115,24 @@ func inspectDatabase(path string) (applied uint64, blank bool, err error) {
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
 		return 0, true, nil
 	}
-	db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: time.Second})
-	if _, ofSystem := errors.AsType[*fs.PathError](err); ofSystem || errors.Is(err, bolterrors.ErrTimeout) {
+	db, err := openBolt(path, bolt.Options{ReadOnly: true})
+	if _, ofSystem := errors.AsType[unix.Errno](err); ofSystem || errors.Is(err, bolterrors.ErrTimeout) {
 		return 0, false, err
 	} else if err != nil {
 		return 0, false, damaged("state.db is damaged: %v", err)
 	}
-	defer db.Close()
-	err = guard(stateFile, func() error {
-		return db.View(func(tx *bolt.Tx) (err error) {
-			if err := checkPages(tx, tx.Size() <= thoroughSize); err != nil {
-				return err
-			}
-			if blank = tx.ID() <= 1; !blank { // bbolt's own first transaction
-				applied, _, err = readMeta(tx)
-			}
+	defer db.close()
+	err = db.view(func(v *version) (err error) {
+		if err := checkPages(v, v.Size() <= thoroughSize); err != nil {
 			return err
-		})
+		}
+		if blank = v.ID() <= 1; blank { // bbolt's own first transaction
+			return nil
+		}
+		if _, err = newChain(v); err == nil {
+			applied, _, err = readMeta(v)
+		}
+		return err
 	})
 	return applied, blank, err
 }
@@ -141,21 +150,29 @@ func initDatabase(tx *bolt.Tx) error {
 }
 
 // readMeta returns the applied index, and the snapshot mark, which is nil before the first snapshot.
-func readMeta(tx *bolt.Tx) (applied uint64, mark *raftpb.Snapshot, err error) {
-	meta := tx.Bucket(metaBucket)
-	if meta == nil || tx.Bucket(dataBucket) == nil {
-		return 0, nil, damaged("state.db has lost a bucket")
-	}
-	index, err := unseal(appliedKey, meta.Get(appliedKey))
+func readMeta(v *version) (applied uint64, mark *raftpb.Snapshot, err error) {
+	index, err := readMetaRecord(v, appliedKey)
 	if err != nil {
 		return 0, nil, err
 	}
-	marked, err := unseal(markKey, meta.Get(markKey))
+	marked, err := readMetaRecord(v, markKey)
 	if len(marked.value) > 0 {
 		mark = new(raftpb.Snapshot)
 		err = proto.Unmarshal(marked.value, mark)
 	}
 	return binary.BigEndian.Uint64(index.value), mark, err
+}
+
+func readMetaRecord(v *version, key []byte) (record, error) {
+	meta, err := v.open(metaBucket)
+	if err != nil {
+		return record{}, err
+	}
+	found, err := meta.unseal(meta.cursor.Seek(key))
+	if err == nil && !bytes.Equal(found.key, key) {
+		err = damaged("state.db has lost the record %q", key)
+	}
+	return found, err
 }
 
 func writeMeta(tx *bolt.Tx, key, value []byte) error {

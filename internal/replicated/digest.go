@@ -51,7 +51,7 @@ func (d *digests) find(index uint64) *digest {
 
 // startDigest applies the entry that asks for one.
 func (s *store) startDigest(applying *Tx, index uint64) {
-	base, err := s.db.begin(false)
+	base, err := s.db.read()
 	if err != nil {
 		applying.Fail(err)
 		return

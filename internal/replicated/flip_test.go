@@ -20,6 +20,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/gdfs/gdfs/internal/fault"
+	"github.com/gdfs/gdfs/proto/raftpb"
 )
 
 var (
@@ -37,6 +38,9 @@ func newRandom(t *testing.T) *rand.Rand {
 func sampleKey(n int) string { return fmt.Sprintf("%04d", n) + strings.Repeat("k", 250) }
 
 const sampleKeys = 400
+
+// threeLevels are the numbers of changes in the flushes that make such a tree.
+var threeLevels = []int{1000, 300, 20, 20}
 
 // revise sets or deletes some keys, in the store and in its model.
 func revise(s *store, model map[string]string, random *rand.Rand, count int) error {
@@ -76,17 +80,27 @@ func agrees(t *testing.T, s *store, model map[string]string) (first error) {
 	return first
 }
 
-// sampleDatabase returns a file whose free pages hold old versions, what it held at each index, and where its structure lies.
-func sampleDatabase(t *testing.T, random *rand.Rand) (file []byte, models map[uint64]map[string]string, structure []int) {
-	s, err := openStore(plainDisk(t.TempDir()))
+// openRepeatable opens a store that takes its lowest free pages first, not random ones, so that a seed gives one file.
+func openRepeatable(t *testing.T, dir string) *store {
+	s, err := openStore(plainDisk(dir))
 	must(t, err)
+	must(t, s.db.close())
+	s.db, err = openBolt(s.path, bolt.Options{FreelistType: bolt.FreelistArrayType, InitialMmapSize: 1 << 30})
+	must(t, err)
+	return s
+}
+
+// sampleDatabase returns a file whose free pages hold old versions, what it held at each index, and where its structure lies.
+func sampleDatabase(t *testing.T, random *rand.Rand, revisions ...int) (file []byte, models map[uint64]map[string]string, structure []int) {
+	s := openRepeatable(t, t.TempDir())
 	defer s.close()
 	model, models := map[string]string{}, map[uint64]map[string]string{}
-	for _, count := range []int{1000, 300, 20, 20} {
+	for _, count := range revisions {
+		must(t, s.setSnapshotMark(&raftpb.Snapshot{Index: s.applied + 1}))
 		must(t, revise(s, model, random, count))
 		models[s.applied] = maps.Clone(model)
 	}
-	file, err = os.ReadFile(s.path)
+	file, err := os.ReadFile(s.path)
 	must(t, err)
 	must(t, s.db.View(func(tx *bolt.Tx) error {
 		size := s.db.Info().PageSize
@@ -115,7 +129,7 @@ func sampleDatabase(t *testing.T, random *rand.Rand) (file []byte, models map[ui
 func TestFlippedBitInTheDatabaseIsNamedOrHarmless(t *testing.T) {
 	t.Parallel()
 	random, dir := newRandom(t), t.TempDir()
-	file, models, structure := sampleDatabase(t, random)
+	file, models, structure := sampleDatabase(t, random, threeLevels...)
 	named := 0
 	for flip := range *flips {
 		offset, bit := structure[random.IntN(len(structure))], random.IntN(8)
@@ -147,7 +161,7 @@ func TestFlippedBitInTheDatabaseIsNamedOrHarmless(t *testing.T) {
 
 func TestTruncatedDatabaseIsNamed(t *testing.T) {
 	random, dir := newRandom(t), t.TempDir()
-	file, models, _ := sampleDatabase(t, random)
+	file, models, _ := sampleDatabase(t, random, threeLevels...)
 	path := filepath.Join(dir, stateFile)
 	for _, length := range []int{1, 100, 4096, 5000, 8192, 16384, len(file) / 2, len(file) - 1} {
 		must(t, os.WriteFile(path, file[:length], 0o600))

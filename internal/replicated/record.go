@@ -51,9 +51,12 @@ func unseal(key, sealed []byte) (record, error) {
 }
 
 // chain reads the records of the data bucket. Call its methods under guard.
-type chain struct{ cursor *bolt.Cursor }
+type chain struct{ bucket }
 
-func newChain(tx *bolt.Tx) chain { return chain{tx.Bucket(dataBucket).Cursor()} }
+func newChain(v *version) (chain, error) {
+	data, err := v.open(dataBucket)
+	return chain{data}, err
+}
 
 // seek returns the first record that is not below key.
 func (c chain) seek(key []byte) (record, error) {
@@ -63,7 +66,7 @@ func (c chain) seek(key []byte) (record, error) {
 
 // find is seek, but if key is absent it also returns the last record that is below it.
 func (c chain) find(key []byte) (before, at record, err error) {
-	if at, err = unseal(c.cursor.Seek(key)); err == nil && !bytes.Equal(at.key, key) {
+	if at, err = c.unseal(c.cursor.Seek(key)); err == nil && !bytes.Equal(at.key, key) {
 		before, err = c.before(key, at)
 	}
 	return before, at, err
@@ -71,7 +74,7 @@ func (c chain) find(key []byte) (before, at record, err error) {
 
 // around is seek, but also returns the last record that is below key.
 func (c chain) around(key []byte) (before, at record, err error) {
-	if at, err = unseal(c.cursor.Seek(key)); err == nil {
+	if at, err = c.unseal(c.cursor.Seek(key)); err == nil {
 		before, err = c.before(key, at)
 	}
 	return before, at, err
@@ -80,9 +83,9 @@ func (c chain) around(key []byte) (before, at record, err error) {
 // before returns the record before the one at the cursor, and checks that the place of key lies between the two.
 func (c chain) before(key []byte, at record) (before record, err error) {
 	if at.key == nil {
-		before, err = unseal(c.cursor.Last())
+		before, err = c.unseal(c.cursor.Last())
 	} else {
-		before, err = unseal(c.cursor.Prev())
+		before, err = c.unseal(c.cursor.Prev())
 		c.cursor.Next()
 	}
 	inPlace := before.key != nil && bytes.Compare(before.key, key) < 0 && (at.key == nil || bytes.Compare(key, at.key) <= 0)
@@ -94,7 +97,7 @@ func (c chain) before(key []byte, at record) (before record, err error) {
 
 // next returns the record after the one at the cursor.
 func (c chain) next(at record) (record, error) {
-	next, err := unseal(c.cursor.Next())
+	next, err := c.unseal(c.cursor.Next())
 	if err == nil && at.link != linkTo(next.key) {
 		err = misplaced(at.key)
 	}
@@ -105,9 +108,15 @@ func misplaced(key []byte) error {
 	return damaged("records next to %.100q in state.db are missing or out of order", key)
 }
 
-// merge writes changes to data, and mends the links around them. old reads data as it was.
-func merge(old chain, data *bolt.Bucket, changes *overlay) (err error) {
-	m := merger{old: old, data: data}
+// merge writes changes to data, and mends the links around them. old has data as it was.
+func merge(old *version, data *bolt.Bucket, changes *overlay) (err error) {
+	m := merger{data: data}
+	if m.old, err = newChain(old); err != nil {
+		return err
+	}
+	if err := m.old.checkCopied(changes); err != nil {
+		return err
+	}
 	changes.Scan(func(key string, value []byte) bool {
 		err = m.change([]byte(key), value)
 		return err == nil

@@ -44,15 +44,17 @@ func (s *store) setSnapshotMark(mark *raftpb.Snapshot) error {
 	s.flushing.Lock()
 	defer s.flushing.Unlock()
 	return s.commit(MarkSnapshot, func(tx *bolt.Tx) error {
-		if _, old, err := readMeta(tx); err != nil || old.GetIndex() >= mark.Index {
-			return err
-		}
-		return writeMark(tx, mark)
+		return s.db.view(func(v *version) error {
+			if _, old, err := readMeta(v); err != nil || old.GetIndex() >= mark.Index {
+				return err
+			}
+			return writeMark(tx, mark)
+		})
 	})
 }
 
 // beginSound starts a long read of a database that it has checked from end to end, so that no damage is passed on.
-func (s *store) beginSound() (*bolt.Tx, error) {
+func (s *store) beginSound() (*version, error) {
 	tx, err := s.begin()
 	if err != nil {
 		return nil, err

@@ -80,10 +80,10 @@ func (s *store) close() error {
 }
 
 // begin starts a long read of the database alone.
-func (s *store) begin() (*bolt.Tx, error) {
+func (s *store) begin() (*version, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.db.begin(false)
+	return s.db.read()
 }
 
 // view runs read on a fixed state. It returns read's error apart from any damage that reading met.
@@ -166,15 +166,14 @@ func (s *store) writeFrozen(index uint64) error {
 	err := s.commit(FlushState, func(tx *bolt.Tx) error {
 		data := tx.Bucket(dataBucket)
 		data.FillPercent = 0.9 // most keys ascend
-		if err := s.db.View(func(old *bolt.Tx) error { return merge(newChain(old), data, s.frozen) }); err != nil {
+		if err := s.db.view(func(old *version) error { return merge(old, data, s.frozen) }); err != nil {
 			return err
 		}
 		return writeApplied(tx, index)
 	})
 	if err == nil {
 		// Where a key is damaged, bbolt links a page's new version beside the old one. Until now the overlay has hidden that.
-		check := func(tx *bolt.Tx) error { return s.disk.persist(func() error { return checkPages(tx, false) }) }
-		err = guard(stateFile, func() error { return s.db.View(check) })
+		err = s.db.view(func(v *version) error { return checkPages(v, false) })
 		s.broken = err
 	}
 	if err != nil {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/tidwall/btree"
-	bolt "go.etcd.io/bbolt"
 	"google.golang.org/protobuf/proto"
 )
 
@@ -15,7 +14,7 @@ import (
 // was given the Tx returns. A damaged record reads as missing; whatever was computed from that is then thrown away.
 type Tx struct {
 	store   *store
-	base    *bolt.Tx // begun at the first read that the overlays cannot answer
+	base    *version // begun at the first read that the overlays cannot answer
 	lookups chain    // of Get
 	gaps    gaps     // that lookups has met
 	writes  bool     // it holds the write lock
@@ -61,12 +60,14 @@ func (tx *Tx) read(records *chain, move func() (record, error)) (found record) {
 	}
 	tx.damage = guard(stateFile, func() (err error) {
 		if tx.base == nil {
-			if tx.base, err = tx.store.db.begin(false); err != nil {
+			if tx.base, err = tx.store.db.read(); err != nil {
 				return err
 			}
 		}
 		if records.cursor == nil {
-			*records = newChain(tx.base)
+			if *records, err = newChain(tx.base); err != nil {
+				return err
+			}
 		}
 		found, err = move()
 		return err

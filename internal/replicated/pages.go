@@ -54,7 +54,7 @@ func vacantPages(v *version) ([]bool, error) {
 // checkRoot checks that the root page, and the small buckets that lie in it, point only to their own records.
 func checkRoot(v *version) error {
 	c, id := pageCheck{version: v}, uint64(v.Cursor().Bucket().Root())
-	buckets, sound := leafValues(c.readAt(id, int64(v.pageSize))) // a bucket gets a page of its own at a quarter of one
+	buckets, sound := leafValues(c.readAt(id, v.pageSize)) // a bucket gets a page of its own at a quarter of one
 	for _, bucket := range buckets {
 		if native.Uint64(bucket) == 0 && sound {
 			_, sound = leafValues(bucket[bucketHeader:])
@@ -96,8 +96,8 @@ type pageCheck struct {
 }
 
 func newPageCheck(v *version) *pageCheck {
-	c := &pageCheck{version: v, used: make([]bool, v.Size()/int64(v.pageSize))}
-	c.readAt(uint64(len(c.used)-1), int64(v.pageSize)) // the file reaches its last page
+	c := &pageCheck{version: v, used: make([]bool, v.Size()/v.pageSize)}
+	c.readAt(uint64(len(c.used)-1), v.pageSize) // the file reaches its last page
 	return c
 }
 
@@ -128,7 +128,7 @@ func (c *pageCheck) claim(id, count uint64) bool {
 
 func (c *pageCheck) readAt(id uint64, length int64) []byte {
 	contents := make([]byte, length)
-	_, err := c.version.file.ReadAt(contents, int64(id)*int64(c.version.pageSize))
+	_, err := c.version.file.ReadAt(contents, int64(id)*c.version.pageSize)
 	if c.require(!errors.Is(err, io.EOF), id, "has been cut off") {
 		c.err = err
 	}
@@ -145,7 +145,7 @@ func (c *pageCheck) read(id uint64) (kind uint16, count uint64, body []byte) {
 	if !c.require(native.Uint64(header) == id, id, "bears another number") || !c.claim(id+1, uint64(further)) || kind == leafPage {
 		return kind, 0, nil
 	}
-	return kind, uint64(native.Uint16(header[10:])), c.readAt(id, (1+int64(further))*int64(c.version.pageSize))[pageHeader:]
+	return kind, uint64(native.Uint16(header[10:])), c.readAt(id, (1+int64(further))*c.version.pageSize)[pageHeader:]
 }
 
 func (c *pageCheck) freelist(id uint64) {

@@ -3,6 +3,7 @@ package replicated
 import (
 	"errors"
 	"io"
+	"math/bits"
 	"sync"
 	"unsafe"
 
@@ -15,7 +16,7 @@ type version struct {
 	*bolt.Tx
 	file     io.ReaderAt
 	mapping  uintptr
-	pageSize uintptr
+	pageSize int64  // a power of two
 	vacant   []bool // by page
 }
 
@@ -33,7 +34,7 @@ func (db *database) read() (*version, error) {
 		return nil, err
 	}
 	info := db.Info()
-	v := &version{Tx: tx, file: db.file, mapping: info.Data, pageSize: uintptr(info.PageSize)}
+	v := &version{Tx: tx, file: db.file, mapping: info.Data, pageSize: int64(info.PageSize)}
 	if v.vacant, err = db.vacancy.of(v); err != nil {
 		return nil, errors.Join(err, tx.Rollback())
 	}
@@ -66,7 +67,7 @@ func address(mapped []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.Slice
 
 // uses reports whether some bytes of the mapping begin on a page of this version's tree.
 func (v *version) uses(mapped []byte) bool {
-	page := (address(mapped) - v.mapping) / v.pageSize
+	page := (address(mapped) - v.mapping) >> bits.TrailingZeros64(uint64(v.pageSize))
 	return page < uintptr(len(v.vacant)) && !v.vacant[page]
 }
 
@@ -89,11 +90,13 @@ func (v *version) open(name []byte) (bucket, error) {
 	return b, nil
 }
 
+var errStray = damaged("state.db is damaged: it points to a page that is not in use")
+
 func (b bucket) checkCurrent(key []byte) error {
 	if key == nil || b.inRoot || b.version.uses(key) {
 		return nil
 	}
-	return damaged("state.db is damaged: it points to a page that is not in use")
+	return errStray
 }
 
 // unseal checks what the cursor has returned.

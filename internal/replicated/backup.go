@@ -111,9 +111,9 @@ func unpackBackup(path, dir string) (header BackupHeader, err error) {
 }
 
 func (s *store) verify() error {
-	tx, err := s.beginSound()
+	v, err := s.beginSound()
 	if err != nil {
 		return err
 	}
-	return tx.Rollback()
+	return v.Rollback()
 }

@@ -33,6 +33,14 @@ func guard(file string, read func() error) (err error) {
 	return read()
 }
 
+// failAtDamage ends the member, for reads whose caller may be Raft, which would only log the error and try again.
+func (s *store) failAtDamage(err error) error {
+	if errors.Is(err, fault.Corrupt) {
+		s.disk.fail(err)
+	}
+	return err
+}
+
 // These bound how long damage to records that nobody reads goes unnoticed.
 const (
 	firstScrub    = 10 * time.Minute
@@ -41,9 +49,9 @@ const (
 
 func (s *store) scrubLoop(ctx context.Context) error {
 	for wait := firstScrub; wake.Sleep(ctx, wait); wait = scrubInterval {
-		tx, err := s.begin()
+		v, err := s.begin()
 		if err == nil {
-			err = errors.Join(verify(ctx, tx), tx.Rollback())
+			err = errors.Join(verify(ctx, v), v.Rollback())
 		}
 		if err != nil && ctx.Err() == nil {
 			return err

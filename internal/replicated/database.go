@@ -85,7 +85,7 @@ func (db *database) begin(writable bool) (tx *bolt.Tx, err error) {
 
 // update is bbolt's Update, whose own way back from a panic reads the file again.
 func (db *database) update(write func(*bolt.Tx) error) error {
-	if err := db.view(checkRoot); err != nil { // which every commit copies
+	if err := db.view(checkAlwaysCopied); err != nil {
 		return err
 	}
 	tx, err := db.begin(true)
@@ -126,7 +126,7 @@ func inspectDatabase(path string) (applied uint64, blank bool, err error) {
 		if err := checkPages(v, v.Size() <= thoroughSize); err != nil {
 			return err
 		}
-		if blank = v.ID() <= 1; blank { // bbolt's own first transaction
+		if blank = v.blank(); blank {
 			return nil
 		}
 		if _, err = newChain(v); err == nil {

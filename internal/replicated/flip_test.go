@@ -37,7 +37,10 @@ func newRandom(t *testing.T) *rand.Rand {
 // sampleKey is long, so that a few hundred make a tree of three levels.
 func sampleKey(n int) string { return fmt.Sprintf("%04d", n) + strings.Repeat("k", 250) }
 
-const sampleKeys = 400
+const (
+	sampleKeys = 400
+	samplePage = 4096 // whatever the host's is
+)
 
 // threeLevels are the numbers of changes in the flushes that make such a tree.
 var threeLevels = []int{1000, 300, 20, 20}
@@ -82,6 +85,9 @@ func agrees(t *testing.T, s *store, model map[string]string) (first error) {
 
 // openRepeatable opens a store that takes its lowest free pages first, not random ones, so that a seed gives one file.
 func openRepeatable(t *testing.T, dir string) *store {
+	blank, err := openBolt(filepath.Join(dir, stateFile), bolt.Options{PageSize: samplePage})
+	must(t, err)
+	must(t, blank.close())
 	s, err := openStore(plainDisk(dir))
 	must(t, err)
 	must(t, s.db.close())

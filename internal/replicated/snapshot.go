@@ -27,16 +27,21 @@ type snapshots struct{ g *Group }
 func (s *store) incomingPath() string { return s.path + ".incoming" }
 
 // snapshotMark returns nil before the first snapshot.
-func (s *store) snapshotMark() (mark *raftpb.Snapshot, err error) {
-	tx, err := s.begin()
+func (s *store) snapshotMark() (*raftpb.Snapshot, error) {
+	v, err := s.begin()
 	if err != nil {
 		return nil, err
 	}
+	mark, err := s.markOf(v)
+	return mark, errors.Join(err, v.Rollback())
+}
+
+func (s *store) markOf(v *version) (mark *raftpb.Snapshot, err error) {
 	err = guard(stateFile, func() (err error) {
-		_, mark, err = readMeta(tx)
+		_, mark, err = readMeta(v)
 		return err
 	})
-	return mark, errors.Join(err, tx.Rollback())
+	return mark, s.failAtDamage(err)
 }
 
 // setSnapshotMark moves the mark, forwards only.
@@ -55,17 +60,14 @@ func (s *store) setSnapshotMark(mark *raftpb.Snapshot) error {
 
 // beginSound starts a long read of a database that it has checked from end to end, so that no damage is passed on.
 func (s *store) beginSound() (*version, error) {
-	tx, err := s.begin()
+	v, err := s.begin()
 	if err != nil {
 		return nil, err
 	}
-	if err := verify(s.open, tx); err != nil {
-		if errors.Is(err, fault.Corrupt) {
-			s.disk.fail(err)
-		}
-		return nil, errors.Join(err, tx.Rollback())
+	if err := verify(s.open, v); err != nil {
+		return nil, errors.Join(s.failAtDamage(err), v.Rollback())
 	}
-	return tx, nil
+	return v, nil
 }
 
 func describe(mark *raftpb.Snapshot) *raft.SnapshotMeta {
@@ -85,21 +87,21 @@ func (s *snapshots) List() ([]*raft.SnapshotMeta, error) {
 
 // Open returns the latest snapshot, whichever is asked for.
 func (s *snapshots) Open(string) (*raft.SnapshotMeta, io.ReadCloser, error) {
-	tx, err := s.g.store.beginSound()
+	v, err := s.g.store.beginSound()
 	if err != nil {
 		return nil, nil, err
 	}
-	_, mark, err := readMeta(tx)
+	mark, err := s.g.store.markOf(v)
 	if err != nil || mark == nil {
-		return nil, nil, errors.Join(errors.New("there is no snapshot"), err, tx.Rollback())
+		return nil, nil, errors.Join(errors.New("there is no snapshot"), err, v.Rollback())
 	}
 	meta := describe(mark)
-	meta.Size = tx.Size() + crc32.Size
+	meta.Size = v.Size() + crc32.Size
 	reader, writer := io.Pipe()
 	go func() { // ends when the reader is drained or closed
 		sum := crc32.New(castagnoli)
-		_, err := tx.WriteTo(io.MultiWriter(writer, sum))
-		if err = errors.Join(err, tx.Rollback()); err == nil {
+		_, err := v.WriteTo(io.MultiWriter(writer, sum))
+		if err = errors.Join(err, v.Rollback()); err == nil {
 			_, err = writer.Write(sum.Sum(nil))
 		}
 		writer.CloseWithError(err)

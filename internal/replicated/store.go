@@ -83,7 +83,8 @@ func (s *store) close() error {
 func (s *store) begin() (*version, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.db.read()
+	v, err := s.db.read()
+	return v, s.failAtDamage(err)
 }
 
 // view runs read on a fixed state. It returns read's error apart from any damage that reading met.

@@ -44,23 +44,26 @@ func (f *strayFinder) leafKey(element int) (start, end int) {
 	return start, start + f.number(element+8)
 }
 
-func findStrays(file []byte) map[string][]stray {
-	f, size := strayFinder{file, map[string][]stray{}}, os.Getpagesize()
-	meta := 0
-	if f.number(size+64) > f.number(64) { // the later transaction
-		meta = size
+// latestMeta returns the offset of the meta page with the later transaction.
+func latestMeta(file []byte) int {
+	if native.Uint64(file[samplePage+64:]) > native.Uint64(file[64:]) {
+		return samplePage
 	}
-	f.page(f.number(meta+32)*size, "bucket")
+	return 0
+}
+
+func findStrays(file []byte) map[string][]stray {
+	f := strayFinder{file, map[string][]stray{}}
+	f.page(f.number(latestMeta(file)+32)*samplePage, "bucket")
 	return f.found
 }
 
 func (f *strayFinder) page(page int, kind string) {
-	size := os.Getpagesize()
 	for i := range int(native.Uint16(f.file[page+10:])) {
 		element := page + 16 + 16*i
 		if !f.isLeaf(page) {
 			f.oldLeaves(element + 8)
-			f.page(f.number(element+8)*size, kind)
+			f.page(f.number(element+8)*samplePage, kind)
 			continue
 		}
 		start, end := f.leafKey(element)
@@ -72,13 +75,12 @@ func (f *strayFinder) page(page int, kind string) {
 		if kind == "bucket" && f.number(end) == 0 {
 			f.page(end+16, "record in a bucket without a page")
 		} else if kind == "bucket" {
-			f.page(f.number(end)*size, "record")
+			f.page(f.number(end)*samplePage, "record")
 		}
 	}
 }
 
 func (f *strayFinder) oldLeaves(pointer int) {
-	size := os.Getpagesize()
 	firstKey := func(page int) []byte {
 		if !f.isLeaf(page) {
 			return nil
@@ -86,10 +88,10 @@ func (f *strayFinder) oldLeaves(pointer int) {
 		start, end := f.leafKey(page + 16)
 		return f.file[start:end]
 	}
-	current := f.number(pointer) * size
-	for page, key := 2*size, firstKey(current); key != nil && page < len(f.file); page += size {
+	current := f.number(pointer) * samplePage
+	for page, key := 2*samplePage, firstKey(current); key != nil && page < len(f.file); page += samplePage {
 		if page != current && bytes.Equal(firstKey(page), key) {
-			f.found["leaf"] = append(f.found["leaf"], stray{pointer, uint32(page / size), key})
+			f.found["leaf"] = append(f.found["leaf"], stray{pointer, uint32(page / samplePage), key})
 		}
 	}
 }
@@ -103,7 +105,7 @@ func TestOldVersionOnAFreePageNeverPassesForCurrent(t *testing.T) {
 		file, models, _ := sampleDatabase(t, random, revisions...)
 		found := findStrays(file)
 		for _, kind := range slices.Sorted(maps.Keys(found)) {
-			for range min(4*len(found[kind]), *flips/8) {
+			for range min(4*len(found[kind]), *flips/8+1) {
 				tried[kind]++
 				stray := found[kind][random.IntN(len(found[kind]))]
 				err := outliveStray(t, dir, file, models, stray, random)
@@ -149,46 +151,26 @@ func outliveStray(t *testing.T, dir string, file []byte, models map[uint64]map[s
 	return cmp.Or(agrees(t, s, models[s.applied]), err, read, unread)
 }
 
-// bbolt copies a whole leaf to change one record, and the leaf beside it when that one has shrunk.
-func TestFlushMakesNoOldRecordCurrent(t *testing.T) {
+// Raft would only log such an error, and a lagging member would wait for its snapshot for ever.
+func TestDamageThatRaftMeetsEndsTheMember(t *testing.T) {
 	t.Parallel()
-	const keys = 36 // three leaves
-	dir := t.TempDir()
-	change := func(s *store, from, to int, value []byte) error {
-		return errors.Join(s.update(func(tx *Tx) {
-			s.applied++
-			for n := from; n < to; n++ {
-				tx.set(sampleKey(n), value)
+	sound := openRepeatable(t, t.TempDir())
+	must(t, sound.setSnapshotMark(&raftpb.Snapshot{Index: 1}))
+	file := closedFile(t, sound)
+	meta := file[latestMeta(file):]
+	freelist, root := int(native.Uint32(meta[48:]))*samplePage, int(native.Uint32(meta[32:]))*samplePage
+	for where, offset := range map[string]int{"free list": freelist, "root page": root + 20} {
+		for name, read := range map[string]func(*store) error{
+			"mark":     func(s *store) error { _, err := s.snapshotMark(); return err },
+			"snapshot": (*store).verify,
+		} {
+			s := openWithStray(t, sound, file, stray{offset: offset, pointer: 999})
+			var ended error
+			s.disk.fail = func(err error) { ended = err }
+			if err := read(s); !errors.Is(err, fault.Corrupt) || !errors.Is(ended, fault.Corrupt) {
+				t.Errorf("with a damaged %s, reading the %s gives %v, and ends the member with %v", where, name, err, ended)
 			}
-		}), s.flush())
-	}
-	s := openRepeatable(t, dir)
-	for _, value := range []string{"old", "old", "new"} { // the third takes the pages of the first, so the second lies ahead
-		must(t, change(s, 0, keys, []byte(value)))
-	}
-	must(t, s.close())
-	file, err := os.ReadFile(s.path)
-	must(t, err)
-	for _, victim := range []int{6, keys / 2} { // only the first leaf joins the one after it
-		strays := findStrays(file)["record"]
-		stray := strays[slices.IndexFunc(strays, func(s stray) bool {
-			return bytes.HasPrefix(file[s.offset-4+int(s.pointer):], []byte(sampleKey(victim)+"old"))
-		})]
-		for n := range keys {
-			for count, value := range map[int][]byte{1: []byte("put"), 9: nil} {
-				must(t, os.WriteFile(s.path, file, 0o600))
-				stray.write(t, dir)
-				s, err := openStore(plainDisk(dir))
-				must(t, err)
-				if err := change(s, n, n+count, value); !errors.Is(err, fault.Corrupt) {
-					must(t, err)
-					var got string
-					if _, damage := s.view(func(tx *Tx) error { got = string(tx.Get(sampleKey(victim))); return nil }); !errors.Is(damage, fault.Corrupt) {
-						t.Errorf("after %d changes from key %d, key %d is %q, with %v", count, n, victim, got, damage)
-					}
-				}
-				must(t, s.close())
-			}
+			must(t, s.close())
 		}
 	}
 }

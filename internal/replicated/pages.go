@@ -97,11 +97,18 @@ type pageCheck struct {
 
 func newPageCheck(v *version) *pageCheck {
 	c := &pageCheck{version: v, used: make([]bool, v.Size()/v.pageSize)}
-	c.readAt(uint64(len(c.used)-1), v.pageSize) // the file reaches its last page
+	if info, err := v.file.Stat(); err != nil {
+		c.err = err
+	} else if info.Size() < v.Size() {
+		c.err = damaged("state.db has been cut to %d of its %d bytes", info.Size(), v.Size())
+	}
 	return c
 }
 
 func (c *pageCheck) claimVacant() {
+	if c.err != nil {
+		return
+	}
 	var meta firstWrite
 	if _, err := c.version.WriteTo(&meta); meta == nil {
 		c.err = err

@@ -2,8 +2,8 @@ package replicated
 
 import (
 	"errors"
-	"io"
 	"math/bits"
+	"os"
 	"sync"
 	"unsafe"
 
@@ -14,7 +14,7 @@ import (
 // bbolt follows a damaged pointer to them as to any other. So a record is believed only if it lies on a page in use.
 type version struct {
 	*bolt.Tx
-	file     io.ReaderAt
+	file     *os.File
 	mapping  uintptr
 	pageSize int64  // a power of two
 	vacant   []bool // by page

@@ -151,11 +151,15 @@ func initDatabase(tx *bolt.Tx) error {
 
 // readMeta returns the applied index, and the snapshot mark, which is nil before the first snapshot.
 func readMeta(v *version) (applied uint64, mark *raftpb.Snapshot, err error) {
-	index, err := readMetaRecord(v, appliedKey)
+	meta, err := v.open(metaBucket)
 	if err != nil {
 		return 0, nil, err
 	}
-	marked, err := readMetaRecord(v, markKey)
+	index, err := readMetaRecord(meta, appliedKey)
+	if err != nil {
+		return 0, nil, err
+	}
+	marked, err := readMetaRecord(meta, markKey)
 	if len(marked.value) > 0 {
 		mark = new(raftpb.Snapshot)
 		err = proto.Unmarshal(marked.value, mark)
@@ -163,11 +167,7 @@ func readMeta(v *version) (applied uint64, mark *raftpb.Snapshot, err error) {
 	return binary.BigEndian.Uint64(index.value), mark, err
 }
 
-func readMetaRecord(v *version, key []byte) (record, error) {
-	meta, err := v.open(metaBucket)
-	if err != nil {
-		return record{}, err
-	}
+func readMetaRecord(meta bucket, key []byte) (record, error) {
 	found, err := meta.unseal(meta.cursor.Seek(key))
 	if err == nil && !bytes.Equal(found.key, key) {
 		err = damaged("state.db has lost the record %q", key)
